@@ -1,0 +1,21 @@
+// Latten's math functions, as an expansion that every target shares.
+
+#ifndef LATTEN_CONVERSION_MATH_H
+#define LATTEN_CONVERSION_MATH_H
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
+
+namespace latten {
+
+/// Replaces the transcendental `math` ops, `math.rsqrt` and `arith.remf` by
+/// plain arithmetic, where they work on f32 or f64 scalars or 1-D vectors
+/// inside a `func.func`. May add private functions to `module`. The arith,
+/// func, math, scf and vector dialects must be loaded. docs/math.md gives the
+/// accuracy.
+void expandMath(mlir::ModuleOp module);
+
+} // namespace latten
+
+#endif // LATTEN_CONVERSION_MATH_H
