@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(Latten VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LATTEN_BUILD_TESTS "Build the tests, examples and benchmarks"
+       ${PROJECT_IS_TOP_LEVEL})
+option(LATTEN_ENABLE_ASSERTIONS "Keep assertions in optimized builds" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(MLIR 22.1 REQUIRED CONFIG)
+find_package(Threads REQUIRED)
+find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
+find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
+
+list(APPEND CMAKE_MODULE_PATH
+  ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(AddLatten)
+
+add_subdirectory(tools/latten-tblgen)
+add_subdirectory(include/latten)
+add_subdirectory(lib)
+add_subdirectory(tools)
+
+if(LATTEN_BUILD_TESTS)
+  enable_testing()
+endif()

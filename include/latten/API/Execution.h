@@ -1,0 +1,58 @@
+//===- Execution.h - Running recorded work, and watching it -----*- C++ -*-===//
+
+#ifndef LATTEN_API_EXECUTION_H
+#define LATTEN_API_EXECUTION_H
+
+#include "latten/API/Tensor.h"
+#include "latten/Support/Stats.h"
+
+namespace latten {
+
+/// Computes `tensors` as one program, and returns when they are ready.
+void materialize(const std::vector<Tensor> &tensors);
+inline void materialize(std::initializer_list<Tensor> tensors) {
+  materialize(std::vector(tensors));
+}
+inline void materialize(const Tensor &tensor) { materialize({tensor}); }
+
+/// Computes every tensor that a handle holds, as one program. If some have
+/// faults that no one has reported, it throws after finishing the rest.
+void barrier();
+
+/// The tensors that a handle holds and that are not yet computed, in creation
+/// order. Views are represented by their base.
+std::vector<Tensor> liveTensors();
+
+/// The program that would compute `tensors`, as text that the tools accept.
+std::string toMLIR(const std::vector<Tensor> &tensors);
+
+Stats stats();
+void resetPeakBytes();
+
+/// Settings of the whole process. The environment gives their first values.
+struct Options {
+  /// `LATTEN_NUM_THREADS`. 0 takes what the affinity mask and cgroup allow.
+  int numThreads = 0;
+  /// `LATTEN_EAGER=1`. Materializes the result of every op.
+  bool eager = false;
+  /// `LATTEN_CPU`: "native", "avx512", "avx2", "sse4.2" or "neon".
+  std::string cpu = "native";
+  /// `LATTEN_DUMP`. A folder for the IR of each stage of each compilation.
+  std::string dumpDirectory;
+  /// `LATTEN_SKIP_PASSES`. Optional passes to leave out, separated by commas.
+  std::string skippedPasses;
+  /// `LATTEN_VERIFY=1`. Runs MLIR's verifier after every pass.
+  bool verify = false;
+};
+
+Options getOptions();
+/// Throws, and changes nothing, if a setting is invalid or the host cannot run
+/// code for `options.cpu`.
+void setOptions(const Options &options);
+
+/// How many threads run a large kernel.
+int numThreads();
+
+} // namespace latten
+
+#endif // LATTEN_API_EXECUTION_H

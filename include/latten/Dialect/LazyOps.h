@@ -1,0 +1,70 @@
+//===- LazyOps.h - The lazy dialect -----------------------------*- C++ -*-===//
+
+#ifndef LATTEN_DIALECT_LAZYOPS_H
+#define LATTEN_DIALECT_LAZYOPS_H
+
+#include "latten/Ops/Attributes.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "latten/Dialect/LazyDialect.h.inc"
+#include "latten/Dialect/LazyInterfaces.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "latten/Dialect/LazyTypes.h.inc"
+
+#define GET_OP_CLASSES
+#include "latten/Dialect/LazyOps.h.inc"
+
+namespace latten::lazy {
+
+/// On a function argument: the caller has no further use for it, unless a
+/// `lazy.live` says so.
+inline constexpr llvm::StringLiteral OwnedAttrName = "lazy.owned";
+/// On a function argument: the program may overwrite its memory.
+inline constexpr llvm::StringLiteral DonatedAttrName = "lazy.donated";
+/// On a function result: the `id` of the `lazy.live` that it stores.
+inline constexpr llvm::StringLiteral LiveAttrName = "lazy.live";
+
+bool isLazyTensorType(mlir::Type type);
+std::optional<DType> getDType(mlir::Type elementType);
+mlir::Type getElementType(mlir::MLIRContext *context, DType type);
+mlir::RankedTensorType getTensorType(mlir::MLIRContext *context,
+                                     const TensorDesc &desc);
+
+/// The description of a type for which `isLazyTensorType` holds.
+TensorDesc getDesc(mlir::Type type);
+inline TensorDesc getDesc(mlir::Value value) {
+  return getDesc(value.getType());
+}
+
+/// Whether `op` is a primitive of the class `opClass`. `op` may be null.
+bool hasClass(mlir::Operation *op, OpClass opClass);
+
+/// The attributes of `op` as the tracer would hold them.
+PackedAttrs packAttributes(PrimitiveOp op);
+
+/// Builds a primitive whose operands and attributes are known to be valid.
+mlir::Operation *createPrimitive(mlir::OpBuilder &builder, mlir::Location loc,
+                                 OpKind kind, mlir::ValueRange operands,
+                                 llvm::ArrayRef<int64_t> attributes = {});
+
+mlir::Value createConstant(mlir::OpBuilder &builder, mlir::Location loc,
+                           const Splat &splat);
+
+/// Whether `op` is a reduction for which `isShortReduction` holds.
+bool isShortReduction(mlir::Operation *op);
+
+/// The axes that a reduction drops.
+llvm::ArrayRef<int64_t> getReducedAxes(mlir::Operation *reduction);
+
+} // namespace latten::lazy
+
+#endif // LATTEN_DIALECT_LAZYOPS_H

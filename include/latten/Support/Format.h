@@ -1,0 +1,30 @@
+//===- Format.h - Building messages -----------------------------*- C++ -*-===//
+
+#ifndef LATTEN_SUPPORT_FORMAT_H
+#define LATTEN_SUPPORT_FORMAT_H
+
+#include "latten/Support/Error.h"
+
+#include <sstream>
+
+namespace latten {
+
+/// Prints `parts` one after another.
+template <typename... Parts>
+std::string format(const Parts &...parts) {
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());
+  (stream << ... << parts);
+  return stream.str();
+}
+
+/// Throws an `Error`. MLIR is built without exceptions, so code that a pass
+/// can reach must not call this.
+template <Error::Kind Kind = Error::Kind::Value, typename... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts &...parts) {
+  throw Error(Kind, format(parts...));
+}
+
+} // namespace latten
+
+#endif // LATTEN_SUPPORT_FORMAT_H

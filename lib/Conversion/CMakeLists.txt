@@ -1,0 +1,4 @@
+add_latten_library(LattenConversion
+  Casts.cpp
+  Elements.cpp
+  LINK_LIBS LattenDialect MLIRArithDialect MLIRMathDialect MLIRPass)

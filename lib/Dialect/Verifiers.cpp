@@ -1,0 +1,92 @@
+//===- Verifiers.cpp - Checks of the ops that are not primitives ----------===//
+
+#include "latten/Dialect/LazyOps.h"
+
+using namespace mlir;
+using namespace latten;
+using namespace latten::lazy;
+
+LogicalResult GradOp::verify() {
+  if (getParameters().empty())
+    return emitOpError("needs at least one parameter");
+  // Folding and CSE may merge or bypass any other value, and so would change
+  // what the gradient is taken with respect to.
+  if (!llvm::all_of(getParameters(), llvm::IsaPred<BlockArgument>))
+    return emitOpError("takes only function arguments as parameters");
+  for (Type type : getOperandTypes())
+    if (!isFloat(getDesc(type).dtype))
+      return emitOpError("can only differentiate floats, not ") << type;
+  if (getDesc(getOutput()).numElements() != 1)
+    return emitOpError("needs an output with one element, not ")
+           << getOutput().getType();
+  return success();
+}
+
+LogicalResult ReportIndexOp::verify() {
+  if (getDesc(getWorst()) != TensorDesc{DType::Int64, {}})
+    return emitOpError("needs a tensor<i64>");
+  return getCheck() >= 0 ? success() : emitOpError("has a negative number");
+}
+
+OperandRange KernelOp::getYielded() { return getBody()->back().getOperands(); }
+
+OpOperand *KernelOp::getUpdatedInput() {
+  Operation *anchor = getYielded().front().getDefiningOp();
+  if (!hasClass(anchor, OpClass::Update))
+    return nullptr;
+  auto dest = cast<BlockArgument>(anchor->getOperand(0));
+  return &getInputsMutable()[dest.getArgNumber()];
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  Block *body = getBody();
+  if (!isa<YieldOp>(body->back()))
+    return emitOpError("must end in 'lazy.yield'");
+  if (!llvm::equal(body->getArgumentTypes(), getInputs().getTypes()))
+    return emitOpError("needs a block argument of each input's type");
+  if (getNumResults() == 0 ||
+      !llvm::equal(getYielded().getTypes(), getResultTypes()))
+    return emitOpError("must yield its results, and have at least one");
+
+  Operation *anchor = getYielded().front().getDefiningOp();
+  for (Operation &op : body->without_terminator()) {
+    if (!isa<PrimitiveOp>(op) || hasClass(&op, OpClass::Assembly))
+      return op.emitOpError("cannot be part of a kernel");
+    bool isUpdate = hasClass(&op, OpClass::Update);
+    if ((isUpdate || hasClass(&op, OpClass::Scan)) &&
+        (&op != anchor || !op.hasOneUse()))
+      return op.emitOpError("can only be the anchor of its kernel");
+    if (isUpdate && !isa<BlockArgument>(op.getOperand(0)))
+      return op.emitOpError("must update an input of its kernel");
+  }
+
+  if (getInto().empty())
+    return success();
+  if (getInto().size() != getNumResults())
+    return emitOpError("needs memory for every result or for none");
+  for (auto [memory, result] : llvm::zip(getInto(), getResults()))
+    if (getDesc(memory).numBytes() != getDesc(result).numBytes())
+      return emitOpError("cannot store ")
+             << result.getType() << " into " << memory.getType();
+  OpOperand *updated = getUpdatedInput();
+  if (updated && updated->get() != getInto().front())
+    return emitOpError("must store an update into the tensor that it updates");
+  return success();
+}
+
+LogicalResult PlanOp::verifyRegions() {
+  FunctionType signature = getSignature();
+  if (!llvm::all_of(signature.getInputs(), isLazyTensorType) ||
+      !llvm::all_of(signature.getResults(), isLazyTensorType))
+    return emitOpError("must take and return tensors");
+  if (getBody()->getNumArguments() != signature.getNumInputs())
+    return emitOpError("needs a buffer for each argument");
+  auto finish = dyn_cast<FinishOp>(getBody()->back());
+  if (!finish || finish.getBuffers().size() != signature.getNumResults() ||
+      finish.getOffsets().size() != signature.getNumResults())
+    return emitOpError("must finish with a buffer and offset for each result");
+  for (LaunchOp launch : getOps<LaunchOp>())
+    if (launch.getBuffers().size() != launch.getOffsets().size())
+      return launch.emitOpError("needs an offset for each buffer");
+  return success();
+}

@@ -1,0 +1,6 @@
+//===- Error.cpp - The exception that Latten throws -----------------------===//
+
+#include "latten/Support/Error.h"
+
+// Anchors the type information, so that every module catches the same type.
+latten::Error::~Error() = default;
