@@ -32,4 +32,5 @@ add_subdirectory(tools)
 
 if(LATTEN_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(test)
 endif()

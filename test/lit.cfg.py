@@ -1,0 +1,30 @@
+"""Configures lit. Run one test with `lit -v build/test/Dialect/folds.mlir`."""
+
+import os
+from typing import Any
+
+import lit.formats  # type: ignore
+
+config: Any = globals()["config"]
+
+config.name = "Latten"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".py", ".test"]
+config.excludes = ["Inputs", "lit.cfg.py"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.latten_binary_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.latten_binary_dir, "bin"),
+        config.llvm_tools_dir,
+        config.environment["PATH"],
+    ]
+)
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+config.substitutions += [
+    ("%{python}", config.python),
+    ("%{source}", config.latten_source_dir),
+    ("%{binary}", config.latten_binary_dir),
+]
