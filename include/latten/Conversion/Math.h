@@ -1,4 +1,4 @@
-// Latten's math functions, as an expansion that every target shares.
+//===- Math.h - Math functions that every target shares ---------*- C++ -*-===//
 
 #ifndef LATTEN_CONVERSION_MATH_H
 #define LATTEN_CONVERSION_MATH_H

@@ -1,5 +1,9 @@
+//===- AngleReduction.cpp - Arguments of sin, cos and tan -----------------===//
+//
 // Cody-Waite reduction inline, and Payne-Hanek reduction for huge angles in a
 // cold function that works one lane at a time, to keep it quick to compile.
+//
+//===----------------------------------------------------------------------===//
 
 #include "AngleReduction.h"
 
@@ -18,16 +22,10 @@ using namespace mlir;
 namespace latten::formula {
 namespace {
 
-using OffsetAndParity = SmallVector<Value, 2>;
+using OffsetAndQuadrant = SmallVector<Value, 2>;
 
 /// Beyond this, three parts of pi or one of 1 / pi are too few.
-Mask isHuge(Real angle) { return angle > angle.pick(0x1p20, 0x1p40); }
-
-/// The reduction counts in steps of pi / 2^halvings, starting from `phase`,
-/// which is a fixed-point number of steps with 63 fraction bits.
-struct GridArguments {
-  Int halvings, phase;
-};
+Mask isHuge(Real angle) { return angle > angle.pick(0x1p19, 0x1p40); }
 
 /// 192 bits of 1 / pi, starting `position` bits into inversePiWords.
 std::array<Int, 3> inversePiWindow(Int position, size_t wordCount) {
@@ -76,7 +74,7 @@ Lanes convert(Lanes x, Type type) {
 }
 
 /// Reduces one huge scalar, in f64 whatever its type.
-OffsetAndParity reduceHugeScalar(Real angle, GridArguments grid) {
+OffsetAndQuadrant reduceHugeScalar(Real angle) {
   Type f64 = angle.emitter->getF64Type();
   Real wide{convert<arith::ExtFOp>(angle, f64)};
   auto toReal = [&](Int x) { return Real{convert<arith::SIToFPOp>(x, f64)}; };
@@ -85,33 +83,32 @@ OffsetAndParity reduceHugeScalar(Real angle, GridArguments grid) {
   // window only add whole turns, and bit 63 of the table has the weight 1.
   Int bits = toBits(atMost(wide, angle.pick(0x1p128, infinity)));
   Int significand = (bits & wide.fractionMask()) | (wide.fractionMask() + 1);
-  Int position = (bits >> 52) + grid.halvings - (1075 - 63);
+  Int position = (bits >> 52) - (1075 - 63);
   std::array<Int, 3> window = inversePiWindow(position, angle.pick(6, 20));
 
-  // The number of steps modulo 2, with 127 fraction bits.
+  // angle / pi modulo 2 with 127 fraction bits, which is also the number of
+  // quarter turns modulo 4 with 126.
   Int carry = multiplyAdd(significand, window[2], bits.constant(0)).first;
   auto [overflow, low] = multiplyAdd(significand, window[1], carry);
-  Int high = significand * window[0] + overflow + grid.phase;
-  Int parity = (high + (int64_t{1} << 62)) & wide.encode(-0.0);
-  Int fraction = high - parity;
+  Int high = significand * window[0] + overflow;
+  Int quadrant = (high + (int64_t{1} << 61)) >> 62;
+  Int fraction = high - (quadrant << 62);
 
   Real head = toReal(fraction);
   Int missed = fraction - Int{convert<arith::FPToSIOp>(head, high.type())};
   Real tail = fma(toReal(low >> 1), 0x1p-63, toReal(missed));
   ArrayRef<double> pi = piParts.f64;
-  Real scale = fromBits(wide.encode(0x1p-63) - (grid.halvings << 52));
-  Real offset = fma(head, pi[0], fma(tail, pi[0], head * pi[1])) * scale;
+  Real offset = fma(head, pi[0], fma(tail, pi[0], head * pi[1])) * 0x1p-63;
   offset = select(wide < infinity, offset, notANumber);
 
   Type bitsType = angle.emitter->getIntegerType(angle.width());
-  return {
-      convert<arith::TruncFOp>(offset, angle.type()).value,
-      convert<arith::TruncIOp>(parity >> (64 - angle.width()), bitsType).value};
+  return {convert<arith::TruncFOp>(offset, angle.type()).value,
+          convert<arith::TruncIOp>(quadrant, bitsType).value};
 }
 
 /// Emits `condition ? replace() : usual`.
 ValueRange replaceIf(Emitter &emitter, Value condition, ValueRange usual,
-                     function_ref<OffsetAndParity()> replace) {
+                     function_ref<OffsetAndQuadrant()> replace) {
   auto branch = scf::IfOp::create(
       emitter, condition,
       [&](OpBuilder &, Location) { scf::YieldOp::create(emitter, replace()); },
@@ -120,11 +117,10 @@ ValueRange replaceIf(Emitter &emitter, Value condition, ValueRange usual,
 }
 
 /// Replaces the lanes of `reduced` in which `angle` is huge.
-OffsetAndParity reduceHugeLanes(Real angle, GridArguments grid,
-                                ValueRange reduced) {
+OffsetAndQuadrant reduceHugeLanes(Real angle, ValueRange reduced) {
   auto type = dyn_cast<VectorType>(angle.type());
   if (!type)
-    return reduceHugeScalar(angle, grid);
+    return reduceHugeScalar(angle);
 
   Emitter &emitter = *angle.emitter;
   auto index = [&](int64_t i) {
@@ -134,7 +130,7 @@ OffsetAndParity reduceHugeLanes(Real angle, GridArguments grid,
     Real scalar{
         {&emitter, vector::ExtractOp::create(emitter, angle.value, lane)}};
     auto insertReduced = [&] {
-      OffsetAndParity results = reduceHugeScalar(scalar, grid);
+      OffsetAndQuadrant results = reduceHugeScalar(scalar);
       for (auto [result, into] : llvm::zip_equal(results, carried))
         result = vector::InsertOp::create(emitter, result, into, lane);
       return results;
@@ -147,7 +143,7 @@ OffsetAndParity reduceHugeLanes(Real angle, GridArguments grid,
       .getResults();
 }
 
-/// The function (angle, halvings, phase, offset, parity) -> (offset, parity)
+/// The function (angle, offset, quadrant) -> (offset, quadrant)
 /// for the type of `angle`, which is added to the module on first use.
 func::FuncOp getHugeAngleFunction(Real angle, TypeRange resultTypes) {
   std::string name = "__latten_reduce_huge_angle_";
@@ -161,12 +157,10 @@ func::FuncOp getHugeAngleFunction(Real angle, TypeRange resultTypes) {
     return cast<func::FuncOp>(known);
 
   auto builder = OpBuilder::atBlockBegin(&module->getRegion(0).front());
-  Type i64 = builder.getI64Type();
   auto function = func::FuncOp::create(
       builder, module->getLoc(), name,
-      builder.getFunctionType(
-          {angle.type(), i64, i64, resultTypes[0], resultTypes[1]},
-          resultTypes));
+      builder.getFunctionType({angle.type(), resultTypes[0], resultTypes[1]},
+                              resultTypes));
   function.setPrivate();
   // `cold` makes LLVM keep the spills around the call out of the hot path.
   function->setAttr("passthrough",
@@ -174,47 +168,34 @@ func::FuncOp getHugeAngleFunction(Real angle, TypeRange resultTypes) {
 
   Emitter emitter(function.getLoc(), *function.addEntryBlock());
   ValueRange arguments = function.getArguments();
-  GridArguments grid{{{&emitter, arguments[1]}}, {{&emitter, arguments[2]}}};
+  Real argument{{&emitter, arguments.front()}};
   func::ReturnOp::create(emitter,
-                         reduceHugeLanes({{&emitter, arguments[0]}}, grid,
-                                         arguments.take_back(2)));
+                         reduceHugeLanes(argument, arguments.drop_front()));
   return function;
 }
 
-ReducedAngle reduceModerate(Real angle, AngleGrid grid) {
-  double step = grid == AngleGrid::QuarterTurns ? 0.5 : 1;
-  double density = std::numbers::inv_pi / step;
-  double shift = angle.roundingShift();
-  bool isStaggered = grid == AngleGrid::CosineZeros;
-  Real shifted = isStaggered ? fma(angle, density, 0.5) + shift
-                             : fma(angle, density, shift);
-  Real steps = isStaggered ? shifted - shift - 0.5 : shifted - shift;
+ReducedAngle reduceModerate(Real angle) {
+  Real shifted = fma(angle, 2 * std::numbers::inv_pi, angle.roundingShift());
+  Real n = shifted - angle.roundingShift();
   Real offset = angle;
   for (double part : angle.pick(piParts))
-    offset = fma(steps, -part * step, offset);
-  return {offset, toBits(shifted) << (angle.width() - 1)};
+    offset = fma(n, -part / 2, offset);
+  return {offset, toBits(shifted)};
 }
 
 } // namespace
 
-ReducedAngle reduceAngle(Real angle, AngleGrid grid) {
+ReducedAngle reduceAngle(Real angle) {
   Emitter &emitter = *angle.emitter;
-  auto [offset, parity] = reduceModerate(angle, grid);
-  OffsetAndParity moderate{offset.value, parity.value};
+  auto [offset, quadrant] = reduceModerate(angle);
+  OffsetAndQuadrant moderate{offset.value, quadrant.value};
   func::FuncOp callee = getHugeAngleFunction(angle, ValueRange(moderate));
-  auto i64 = [&](int64_t i) {
-    return emitter.constant(emitter.getI64Type(), emitter.getI64IntegerAttr(i));
-  };
-  auto callHugeAngleFunction = [&]() -> OffsetAndParity {
-    Value halvings = i64(grid == AngleGrid::QuarterTurns ? 1 : 0);
-    Value phase = i64(grid == AngleGrid::CosineZeros ? int64_t{1} << 62 : 0);
-    return func::CallOp::create(
-               emitter, callee,
-               {angle.value, halvings, phase, moderate[0], moderate[1]})
+  auto call = [&]() -> OffsetAndQuadrant {
+    return func::CallOp::create(emitter, callee,
+                                {angle.value, moderate[0], moderate[1]})
         .getResults();
   };
-  ValueRange results =
-      replaceIf(emitter, any(isHuge(angle)), moderate, callHugeAngleFunction);
+  ValueRange results = replaceIf(emitter, any(isHuge(angle)), moderate, call);
   return {{{&emitter, results[0]}}, {{&emitter, results[1]}}};
 }
 

@@ -1,4 +1,4 @@
-// Argument reduction for sin, cos and tan.
+//===- AngleReduction.h - Arguments of sin, cos and tan ---------*- C++ -*-===//
 
 #ifndef LATTEN_CONVERSION_MATH_ANGLEREDUCTION_H
 #define LATTEN_CONVERSION_MATH_ANGLEREDUCTION_H
@@ -7,22 +7,15 @@
 
 namespace latten::formula {
 
-/// The points that an angle is measured from, numbered by an integer n.
-enum class AngleGrid : uint8_t {
-  SineZeros,    ///< n pi
-  CosineZeros,  ///< (n - 1/2) pi
-  QuarterTurns, ///< n pi / 2
-};
-
+/// An angle as n pi / 2 + offset, where |offset| is about pi / 4 at most.
 struct ReducedAngle {
-  /// The signed distance from the nearest point of the grid.
   Real offset;
-  /// A sign bit, set where that point's n is odd.
-  Int parity;
+  /// Only the two lowest bits are those of n.
+  Int quadrant;
 };
 
 /// Reduces any angle without a sign. Infinity gives a NaN offset.
-ReducedAngle reduceAngle(Real angle, AngleGrid grid);
+ReducedAngle reduceAngle(Real angle);
 
 } // namespace latten::formula
 

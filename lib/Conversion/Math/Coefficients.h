@@ -37,11 +37,7 @@ inline constexpr double tanhTailF64[] = {
     0.021869370514061775, -0.0088573020832270668, 0.0034447555698659768};
 inline constexpr Table tanhTail{tanhTailF32, tanhTailF64};
 
-/// erf(x) = -expm1(x P(x)). Relative error 5.2e-08, 2.2e-17.
-inline constexpr double erfExponentF32[] = {
-    -1.12837923,    -0.636614978,    -0.102833487,
-    0.019408796,    -0.000392752816, -0.00104192854,
-    0.000255202001, -2.72087254e-06, -4.51691722e-06};
+/// erf(x) = -expm1(x P(x)). Relative error 2.2e-17.
 inline constexpr double erfExponentF64[] = {
     -1.1283791670955126,     -0.63661977236758982,    -0.10277260330135771,
     0.019128446993820002,    0.00020919484683667246,  -0.0016962076257873169,
@@ -51,7 +47,7 @@ inline constexpr double erfExponentF64[] = {
     6.6110470935613058e-08,  -3.4711096472589039e-08, 1.080667141520424e-08,
     -2.3673456072902736e-09, 3.7713436667519984e-10,  -4.3139073124698363e-11,
     3.3738807834779924e-12,  -1.6194833912830635e-13, 3.6025350937456532e-15};
-inline constexpr Table erfExponent{erfExponentF32, erfExponentF64};
+inline constexpr Table erfExponent{{}, erfExponentF64};
 
 /// log1p(x) = x + x^2 P(x). Relative error 3.0e-08.
 inline constexpr double logTailF32[] = {-0.499999911, 0.333339483, -0.250017822,
@@ -76,18 +72,25 @@ inline constexpr double preciseAtanhTailF64[] = {
 inline constexpr Table preciseAtanhTail{preciseAtanhTailF32,
                                         preciseAtanhTailF64};
 
-/// sin(x) = x + x^3 P(x^2). Relative error 8.8e-09, 3.0e-19.
-inline constexpr double sinTailF32[] = {-0.166666582, 0.00833302457,
-                                        -0.000198061927, 2.59769286e-06};
+/// sin(x) = x + x^3 P(x^2). Relative error 5.3e-09, 3.8e-18.
+inline constexpr double sinTailF32[] = {-0.166666523, 0.00833200105,
+                                        -0.000194930151};
 inline constexpr double sinTailF64[] = {
-    -0.16666666666666666,    0.0083333333333332066,   -0.00019841269841212476,
-    2.755731921156839e-06,   -2.5052106904256163e-08, 1.6058940990170597e-10,
-    -7.6430189484121094e-13, 2.7214138693904119e-15};
+    -0.1666666666666663,    0.0083333333333218407,   -0.00019841269829358544,
+    2.7557313538540005e-06, -2.5050734397870994e-08, 1.5895434125210456e-10};
 inline constexpr Table sinTail{sinTailF32, sinTailF64};
 
-/// x cot(x) = 1 + x^2 P(x^2). Relative error 1.1e-08, 6.0e-18.
-inline constexpr double cotTailF32[] = {-0.333332896, -0.0222281627,
-                                        -0.00209136889, -0.000252593658};
+/// cos(x) = 1 + x^2 P(x^2). Relative error 5.3e-08, 6.2e-17.
+inline constexpr double cosTailF32[] = {-0.49999854, 0.0416539311,
+                                        -0.00135678379};
+inline constexpr double cosTailF64[] = {
+    -0.49999999999999406, 0.041666666666485865,    -0.0013888888870430159,
+    2.48015785922904e-05, -2.7555233310220135e-07, 2.0630099270770537e-09};
+inline constexpr Table cosTail{cosTailF32, cosTailF64};
+
+/// x cot(x) = 1 + x^2 P(x^2). Relative error 8.6e-09, 6.0e-18.
+inline constexpr double cotTailF32[] = {-0.333332956, -0.0222275257,
+                                        -0.00209324108, -0.000250966375};
 inline constexpr double cotTailF64[] = {
     -0.33333333333333454,    -0.022222222222146034,   -0.0021164021180677247,
     -0.00021164019376992182, -2.1377907589496838e-05, -2.1640076642311051e-06,
@@ -117,6 +120,17 @@ inline constexpr double atanTailF64[] = {
     0.003856239176399605,   -0.001164171126333768, 0.00022304520629549626,
     -2.0260962762610262e-05};
 inline constexpr Table atanTail{atanTailF32, atanTailF64};
+
+/// N = x + x^3 P(x^2)
+inline constexpr double erfNumeratorF32[] = {0.174954236, 0.0500024557,
+                                             0.00387480971, 0.00038960806};
+inline constexpr Table erfNumerator{erfNumeratorF32, {}};
+
+/// erf(x) = N / (N + P(x)^2). Relative error 5.8e-08.
+inline constexpr double erfRootF32[] = {
+    0.941396236,  -0.531124234,   0.0894042924,  -0.0424074717,
+    0.0279198028, -0.00671955524, 0.000537602347};
+inline constexpr Table erfRoot{erfRootF32, {}};
 
 /// pi
 inline constexpr double piPartsF32[] = {3.14159274, -8.74227766e-08,

@@ -1,4 +1,4 @@
-// Finds the ops to expand and hands each to its formula.
+//===- ExpandMath.cpp - Hands each math op to its formula -----------------===//
 
 #include "latten/Conversion/Math.h"
 

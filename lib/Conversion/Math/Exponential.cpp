@@ -1,4 +1,4 @@
-// exp, and the functions that share its reduction x = n log(2) + r.
+//===- Exponential.cpp - exp, the hyperbolic functions and erf ------------===//
 
 #include "Coefficients.h"
 #include "Functions.h"
@@ -71,6 +71,26 @@ HyperbolicTerms hyperbolicTerms(Real magnitude) {
           square * polynomial(square, even)};
 }
 
+/// Plus or minus erf(x). log(erfc(x)) is nearly a parabola, so one polynomial
+/// covers every x, and the errors that it makes for large x vanish with
+/// erfc(x).
+Real erfThroughExp(Real x) {
+  x = atMost(x, 6);
+  Real logErfc = x * polynomial(x, erfExponent);
+  auto [n, biased] = nearestExponent(logErfc, log2e, x.exponentBias());
+  Real scale = powerOfTwo(biased);
+  return fma(scale, reducedExpm1(fma(n, -ln2, logErfc)), scale - 1);
+}
+
+/// Unlike a plain ratio of polynomials, N / (N + Q^2) cannot exceed 1, and
+/// cancels the rounding errors of N as it gets there.
+Real rationalErf(Real x) {
+  x = atMost(x, 4);
+  Real numerator = oddSeries(x, x * x, erfNumerator);
+  Real root = polynomial(x, erfRoot);
+  return numerator / fma(root, root, numerator);
+}
+
 } // namespace
 
 Real exp(Real x) {
@@ -135,14 +155,9 @@ Real tanh(Real x) {
 }
 
 Real erf(Real x) {
-  // log(erfc(x)) is nearly a parabola, so one polynomial covers every x, and
-  // the errors that it makes for large x vanish with erfc(x).
-  Real magnitude = atMost(abs(x), x.pick(4.0, 6.0));
-  Real logErfc = magnitude * polynomial(magnitude, erfExponent);
-  auto [n, biased] = nearestExponent(logErfc, log2e, x.exponentBias());
-  Real scale = powerOfTwo(biased);
-  return copySign(fma(scale, reducedExpm1(fma(n, -ln2, logErfc)), scale - 1),
-                  x);
+  Real magnitude = abs(x);
+  return copySign(
+      x.isDouble() ? erfThroughExp(magnitude) : rationalErf(magnitude), x);
 }
 
 } // namespace latten::formula

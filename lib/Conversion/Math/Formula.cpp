@@ -1,4 +1,4 @@
-// The ops behind each operator of the formula wrappers.
+//===- Formula.cpp - The ops behind each operator -------------------------===//
 
 #include "Formula.h"
 
@@ -28,6 +28,11 @@ T emitBinary(Operand<T> a, Operand<T> b) {
 Mask compare(arith::CmpFPredicate predicate, Real a, RealOperand b) {
   return {{a.emitter, arith::CmpFOp::create(*a.emitter, predicate, a.value,
                                             b.like(a).value)}};
+}
+
+Mask compareToZero(arith::CmpIPredicate predicate, Int x) {
+  return {{x.emitter, arith::CmpIOp::create(*x.emitter, predicate, x.value,
+                                            x.constant(0).value)}};
 }
 
 Lanes bitcast(Lanes x, Type element) {
@@ -152,11 +157,8 @@ Int operator<<(IntOperand a, IntOperand b) {
 Int operator>>(IntOperand a, IntOperand b) {
   return emitBinary<arith::ShRUIOp>(a, b);
 }
-Mask isNegative(Int x) {
-  return {
-      {x.emitter, arith::CmpIOp::create(*x.emitter, arith::CmpIPredicate::slt,
-                                        x.value, x.constant(0).value)}};
-}
+Mask isNegative(Int x) { return compareToZero(arith::CmpIPredicate::slt, x); }
+Mask isEven(Int x) { return compareToZero(arith::CmpIPredicate::eq, x & 1); }
 
 Int toBits(Real x) {
   return {bitcast(x, x.emitter->getIntegerType(x.width()))};
@@ -165,17 +167,29 @@ Real fromBits(Int bits) {
   return {bitcast(bits, bits.width() == 64 ? bits.emitter->getF64Type()
                                            : bits.emitter->getF32Type())};
 }
-Int signBit(Real x) { return toBits(x) & x.encode(-0.0); }
-Real flipSign(Real x, Int sign) { return fromBits(toBits(x) ^ sign); }
 
 Real polynomial(Real x, ArrayRef<double> coefficients) {
-  Real sum = x.constant(coefficients.back());
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
+  // A long chain of dependent FMAs stalls, so there the high terms go in pairs.
+  // The low terms, which decide the rounding error, never do.
+  constexpr size_t longChain = 12;
+  constexpr size_t lowTerms = 3;
+  size_t left = coefficients.size() - 1;
+  Real sum = x.constant(coefficients[left]);
+  if (left >= longChain) {
+    Real square = x * x;
+    for (; left >= lowTerms + 2; left -= 2)
+      sum = fma(sum, square,
+                fma(x, coefficients[left - 1], coefficients[left - 2]));
+  }
+  for (double coefficient : llvm::reverse(coefficients.take_front(left)))
     sum = fma(sum, x, coefficient);
   return sum;
 }
 Real polynomial(Real x, Table coefficients) {
   return polynomial(x, x.pick(coefficients));
+}
+Real oddSeries(Real x, Real square, Table tail) {
+  return fma(x * square, polynomial(square, tail), x);
 }
 
 } // namespace latten::formula

@@ -1,5 +1,9 @@
+//===- Formula.h - Arithmetic that emits IR ---------------------*- C++ -*-===//
+//
 // Typed wrappers over SSA values whose operators emit IR, so that an algorithm
 // reads like a formula and serves any precision and vector length.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef LATTEN_CONVERSION_MATH_FORMULA_H
 #define LATTEN_CONVERSION_MATH_FORMULA_H
@@ -133,17 +137,16 @@ Int operator<<(IntOperand a, IntOperand b);
 /// Shifts zeros in.
 Int operator>>(IntOperand a, IntOperand b);
 Mask isNegative(Int x);
+Mask isEven(Int x);
 
 Int toBits(Real x);
 Real fromBits(Int bits);
-/// The sign bit of `x`, in place.
-Int signBit(Real x);
-/// Negates the lanes of `x` in which `sign`, a sign bit in place, is set.
-Real flipSign(Real x, Int sign);
 
-/// Evaluates by Horner's rule. The constant term comes first.
+/// The constant term comes first.
 Real polynomial(Real x, llvm::ArrayRef<double> coefficients);
 Real polynomial(Real x, Table coefficients);
+/// x + x^3 P(x^2), where `tail` holds P.
+Real oddSeries(Real x, Real square, Table tail);
 
 } // namespace latten::formula
 

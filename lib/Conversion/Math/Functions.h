@@ -1,4 +1,4 @@
-// The math functions. Each emits its expansion and returns the result.
+//===- Functions.h - The expansion of each function -------------*- C++ -*-===//
 
 #ifndef LATTEN_CONVERSION_MATH_FUNCTIONS_H
 #define LATTEN_CONVERSION_MATH_FUNCTIONS_H

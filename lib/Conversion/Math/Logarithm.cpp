@@ -1,5 +1,9 @@
+//===- Logarithm.cpp - Logarithms and inverse hyperbolic functions --------===//
+//
 // The logarithms and the inverse hyperbolic functions, which share the
 // reduction x = 2^exponent (1 + f) with 1 + f between sqrt(1/2) and sqrt(2).
+//
+//===----------------------------------------------------------------------===//
 
 #include "Coefficients.h"
 #include "Functions.h"

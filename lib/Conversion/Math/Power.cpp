@@ -1,4 +1,4 @@
-// pow, rsqrt and the floating-point remainder.
+//===- Power.cpp - pow, rsqrt and fmod ------------------------------------===//
 
 #include "Functions.h"
 

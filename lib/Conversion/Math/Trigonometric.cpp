@@ -1,4 +1,4 @@
-// The circular functions and their inverses.
+//===- Trigonometric.cpp - Circular functions and their inverses ----------===//
 
 #include "AngleReduction.h"
 #include "Coefficients.h"
@@ -11,15 +11,23 @@ namespace {
 
 using std::numbers::pi;
 
-/// x + x^3 P(x^2)
-Real oddSeries(Real x, Real square, Table tail) {
-  return fma(x * square, polynomial(square, tail), x);
+/// Flips the sign of `x` where the top bit of `bits` is set.
+Real flipSign(Real x, Int bits) {
+  return fromBits(toBits(x) ^ (bits & x.encode(-0.0)));
 }
 
-/// sin(n pi + offset). One polynomial spans half a period, so no lane has to
-/// choose between a sine and a cosine.
-Real sinNearZero(Real offset, Int sign) {
-  return flipSign(oddSeries(offset, offset * offset, sinTail), sign);
+/// Moves one bit of `quadrant` to the top.
+Int topBit(Int quadrant, int bit) {
+  return quadrant << (quadrant.width() - 1 - bit);
+}
+
+/// sin(quadrant pi / 2 + r), apart from the sign. One polynomial over half a
+/// period would be three operations shorter, but would miss 1 at the peaks.
+Real sinInQuadrant(Real r, Int quadrant) {
+  Real square = r * r;
+  Real sine = oddSeries(r, square, sinTail);
+  Real cosine = fma(square, polynomial(square, cosTail), 1);
+  return select(isEven(quadrant), sine, cosine);
 }
 
 /// asin(a), or where `isLarge` asin(sqrt((1 - a) / 2)), which is acos(a) / 2.
@@ -37,23 +45,24 @@ Real firstQuadrantAngle(Real ratio, Mask isInverted) {
 } // namespace
 
 Real sin(Real x) {
-  auto [offset, parity] = reduceAngle(abs(x), AngleGrid::SineZeros);
-  return sinNearZero(offset, parity ^ signBit(x));
+  auto [r, quadrant] = reduceAngle(abs(x));
+  return flipSign(sinInQuadrant(r, quadrant), topBit(quadrant, 1) ^ toBits(x));
 }
 
 Real cos(Real x) {
-  auto [offset, parity] = reduceAngle(abs(x), AngleGrid::CosineZeros);
-  return sinNearZero(offset, parity);
+  auto [r, quadrant] = reduceAngle(abs(x));
+  quadrant = quadrant + 1;
+  return flipSign(sinInQuadrant(r, quadrant), topBit(quadrant, 1));
 }
 
 Real tan(Real x) {
-  auto [r, parity] = reduceAngle(abs(x), AngleGrid::QuarterTurns);
+  auto [r, quadrant] = reduceAngle(abs(x));
   // r cot(r) needs half the terms of tan(r), and odd quadrants divide anyway.
   Real square = r * r;
   Real rCotR = fma(square, polynomial(square, cotTail), 1);
-  Mask isOdd = isNegative(parity);
-  return flipSign(select(isOdd, rCotR, r) / select(isOdd, r, rCotR),
-                  parity ^ signBit(x));
+  Mask even = isEven(quadrant);
+  return flipSign(select(even, r, rCotR) / select(even, rCotR, r),
+                  topBit(quadrant, 0) ^ toBits(x));
 }
 
 Real asin(Real x) {

@@ -1,4 +1,4 @@
-"""Derives Coefficients.h by weighted minimax fits. Needs mpmath.
+"""Derives Coefficients.h by weighted minimax fits. Needs mpmath and NumPy.
 
 Usage: python fit.py | clang-format --assume-filename=Coefficients.h > Coefficients.h
 """
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 from mpmath import mp  # type: ignore[import-untyped]
 
 Number: TypeAlias = Any
@@ -67,7 +68,7 @@ def remez(
             for x, y, w in zip(xs, ys, weights, strict=True)
         ]
         if max(map(abs, errors)) < 1.01 * abs(level):
-            return result
+            return list(result)
         peaks = alternating_peaks(errors, terms + 1, 0.999 * abs(level))
     raise ArithmeticError("the exchange did not converge")
 
@@ -87,6 +88,42 @@ def solve(fit: Fit, column: int) -> tuple[list[Number], Number]:
         ys = [(y - result[-1]) / x for x, y in zip(xs, ys, strict=True)]
         weights = [abs(w * x) for x, w in zip(xs, weights, strict=True)]
     return result, max(abs(w * y) for y, w in zip(ys, weights, strict=True))
+
+
+def solve_rational_erf() -> tuple[list[float], list[float], float]:
+    """Fits P and Q in erf(x) = N / (N + Q(x)^2), with N = x + x^3 P(x^2), for f32.
+
+    That is not linear in them, so this takes Gauss-Newton steps under Lawson's
+    weights, from the best start that a search over the degrees found.
+    """
+    xs = 4 * np.sin(np.pi * (np.arange(GRID_POINTS) + 0.5) / (2 * GRID_POINTS)) ** 2
+    ys = np.array([float(mp.erf(x)) for x in xs])
+    # erf(4) stands for every larger x, so it has to round to exactly 1.
+    emphasis = np.where(xs > 3.97, 8, 1)
+    odd_powers = xs[:, None] ** np.arange(3, 11, 2)
+    powers = xs[:, None] ** np.arange(7)
+    p = [0.17, 0.049, 0.0036, 0.00038]
+    q = [0.9414, -0.5311, 0.087, -0.04111, 0.02797, -0.006846, 0.0005556]
+    values = np.array(q + p)
+    weights = np.ones(GRID_POINTS)
+    free = list(range(len(values)))
+    for next_to_round in [0, 1, 7, 2, 3, 8, 4, 5, 9, 6, 10]:
+        for step in range(300):
+            root = powers @ values[: len(q)]
+            numerator = xs + odd_powers @ values[len(q) :]
+            total = numerator + root**2
+            errors = emphasis * (numerator / total / ys - 1)
+            if step > 10:
+                weights *= np.abs(errors)
+                weights = weights / weights.max() + 1e-6
+            slopes = np.vstack(
+                [-2 * numerator * root * powers.T, root**2 * odd_powers.T]
+            ) / (total**2 * ys / emphasis)
+            scale = np.sqrt(weights)
+            values[free] -= np.linalg.lstsq((slopes[free] * scale).T, errors * scale)[0]
+        values[next_to_round] = np.float32(values[next_to_round])
+        free.remove(next_to_round)
+    return list(values[len(q) :]), list(values[: len(q)]), np.abs(errors).max()
 
 
 def odd_fit(
@@ -112,6 +149,8 @@ def fits() -> list[Fit]:
     # The margins cover a reduction that rounds to the second nearest multiple.
     exp_limit = mp.ln2 / 2 + 0.0001
     log_limit = 3 - 2 * mp.sqrt(2) + 0.0001
+    angle_limits = (0.815, 0.786)
+    angle_squares = (angle_limits[0] ** 2, angle_limits[1] ** 2)
     return [
         Fit(
             "expTail",
@@ -139,7 +178,7 @@ def fits() -> list[Fit]:
             lambda x: x * mp.erfc(x) / mp.erf(x),
             0,
             (4, 6),
-            (9, 24),
+            (0, 24),
         ),
         Fit(
             "logTail",
@@ -168,14 +207,23 @@ def fits() -> list[Fit]:
             (log_limit**2,) * 2,
             (3, 7),
         ),
-        odd_fit("sinTail", "sin(x)", mp.sin, (1.62, 1.571), (4, 8)),
+        odd_fit("sinTail", "sin(x)", mp.sin, angle_limits, (3, 6)),
+        Fit(
+            "cosTail",
+            "cos(x) = 1 + x^2 P(x^2)",
+            lambda s: (mp.cos(mp.sqrt(s)) - 1) / s,
+            lambda s: s / mp.cos(mp.sqrt(s)),
+            0,
+            angle_squares,
+            (3, 6),
+        ),
         Fit(
             "cotTail",
             "x cot(x) = 1 + x^2 P(x^2)",
             lambda s: (mp.sqrt(s) * mp.cot(mp.sqrt(s)) - 1) / s,
             lambda s: mp.sqrt(s) * mp.tan(mp.sqrt(s)),
             0,
-            (0.83**2, 0.786**2),
+            angle_squares,
             (4, 9),
         ),
         odd_fit("asinTail", "asin(x)", mp.asin, (0.5, 0.5), (5, 12)),
@@ -212,11 +260,15 @@ def main() -> None:
     for fit in fits():
         columns, errors = [], []
         for column, terms in enumerate(fit.terms):
-            values, error = solve(fit, column) if terms else ([], None)
+            values, error = solve(fit, column) if terms else ([], 0)
             columns.append(values)
             errors += [f"{float(error):.1e}"] if terms else []
         comment = f"{fit.comment}. Relative error {', '.join(errors)}."
         print_table(fit.name, comment, columns)
+    p, q, error = solve_rational_erf()
+    print_table("erfNumerator", "N = x + x^3 P(x^2)", [p, []])
+    comment = f"erf(x) = N / (N + P(x)^2). Relative error {error:.1e}."
+    print_table("erfRoot", comment, [q, []])
     for name, comment, value, count in [
         ("piParts", "pi", mp.pi, 3),
         ("ln2Parts", "log(2)", mp.ln2, 2),
