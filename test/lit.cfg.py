@@ -28,3 +28,30 @@ config.substitutions += [
     ("%{source}", config.latten_source_dir),
     ("%{binary}", config.latten_binary_dir),
 ]
+
+# %{run-upstream} runs the `main` of its input with only upstream's tools.
+upstream_passes = [
+    "one-shot-bufferize=bufferize-function-boundaries",
+    "convert-linalg-to-loops",
+    "expand-strided-metadata",
+    "lower-affine",
+    "convert-scf-to-cf",
+    "convert-math-to-llvm",
+    "convert-math-to-libm",
+    "convert-vector-to-llvm",
+    "convert-to-llvm",
+    "reconcile-unrealized-casts",
+]
+runner_libraries = [
+    os.path.join(config.llvm_library_dir, f"libmlir_{name}_utils.so")
+    for name in ["runner", "c_runner"]
+]
+config.substitutions += [
+    ("%{run-upstream}", "%{lower-upstream} | %{mlir-runner}"),
+    ("%{lower-upstream}", "mlir-opt --" + " --".join(upstream_passes)),
+    (
+        "%{mlir-runner}",
+        "mlir-runner --entry-point-result=void --shared-libs="
+        + ",".join(runner_libraries),
+    ),
+]

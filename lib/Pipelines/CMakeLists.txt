@@ -1,3 +1,6 @@
-add_latten_library(LattenPipelines
+# What only the tools need. It is kept apart so that the JIT does not link linalg.
+add_latten_library(LattenRegistration
   Registration.cpp
-  LINK_LIBS LattenConversion MLIRFuncDialect MLIRTransforms)
+  ToLinalg.cpp
+  LINK_LIBS LattenConversionLinalg MLIRFuncDialect MLIRLLVMDialect
+            MLIRTransforms MLIRVectorDialect)

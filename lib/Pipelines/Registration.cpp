@@ -1,21 +1,39 @@
 //===- Registration.cpp - What a tool needs to read and run IR ------------===//
 
 #include "latten/Pipelines/Registration.h"
+#include "latten/Conversion/Linalg/Passes.h"
 #include "latten/Dialect/LazyOps.h"
+#include "latten/Pipelines/ToLinalg.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
 void latten::registerDialects(DialectRegistry &registry) {
-  registry.insert<lazy::LazyDialect, arith::ArithDialect, func::FuncDialect,
-                  math::MathDialect>();
+  registry.insert<lazy::LazyDialect, arith::ArithDialect,
+                  bufferization::BufferizationDialect, cf::ControlFlowDialect,
+                  func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
+                  math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                  tensor::TensorDialect, vector::VectorDialect>();
 }
 
 void latten::registerPassesAndPipelines() {
   registerCanonicalizerPass();
   registerCSEPass();
+
+  registerConversionLinalgPasses();
+  PassPipelineRegistration<>("lazy-to-linalg",
+                             "Lower to upstream dialects, for upstream's tools",
+                             buildToLinalgPipeline);
 }

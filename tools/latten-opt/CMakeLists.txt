@@ -1,2 +1,2 @@
 add_latten_tool(latten-opt latten-opt.cpp
-  LINK_LIBS LattenPipelines MLIROptLib MLIRTransforms)
+  LINK_LIBS LattenRegistration MLIROptLib MLIRTransforms)
