@@ -5,3 +5,10 @@ find_program(LATTEN_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR}
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 add_test(NAME lit COMMAND ${LATTEN_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})
+
+set(reference_docs ${PROJECT_SOURCE_DIR}/cmake/reference_docs.py
+  $<TARGET_FILE:mlir-tblgen> ${MLIR_INCLUDE_DIRS})
+add_custom_target(latten-update-docs
+  COMMAND Python3::Interpreter ${reference_docs} VERBATIM)
+add_test(NAME reference-docs
+  COMMAND Python3::Interpreter ${reference_docs} --check)
