@@ -32,5 +32,6 @@ add_subdirectory(tools)
 
 if(LATTEN_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(unittests)
   add_subdirectory(test)
 endif()
