@@ -74,19 +74,66 @@ LogicalResult KernelOp::verifyRegions() {
   return success();
 }
 
+/// Checks that `buffer`, which `step` uses, has `bytes` bytes at `offset`.
+static LogicalResult verifyRange(Operation *step, Value buffer, int64_t offset,
+                                 int64_t bytes) {
+  auto signature = cast<PlanOp>(step->getParentOp()).getSignature();
+  int64_t size = 0;
+  if (auto alloc = buffer.getDefiningOp<AllocOp>())
+    size = alloc.getBytes();
+  else if (auto argument = dyn_cast<BlockArgument>(buffer))
+    size = getDesc(signature.getInput(argument.getArgNumber())).numBytes();
+  if (offset >= 0 && offset <= size && bytes <= size - offset)
+    return success();
+  return step->emitOpError("needs ") << bytes << " bytes at offset " << offset
+                                     << " of a buffer of " << size;
+}
+
+/// Checks what the runtime takes on trust, short of a kernel's own accesses.
+static LogicalResult verifyStep(Operation *step, FunctionType signature) {
+  if (auto alloc = dyn_cast<AllocOp>(step))
+    return alloc.getBytes() >= 0 ? success()
+                                 : step->emitOpError("has a negative size");
+  if (auto launch = dyn_cast<LaunchOp>(step)) {
+    if (launch.getBuffers().size() != launch.getOffsets().size())
+      return step->emitOpError("needs an offset for each buffer");
+    if (std::min({launch.getUnits(), launch.getWork(), launch.getScratch(),
+                  launch.getCopied()}) < 0)
+      return step->emitOpError("has a negative count");
+    return success();
+  }
+  if (auto report = dyn_cast<ReportOp>(step)) {
+    if (report.getCheck() < 0)
+      return step->emitOpError("has a negative number");
+    return verifyRange(step, report.getBuffer(), report.getOffset(),
+                       sizeOf(DType::Int64));
+  }
+  auto finish = dyn_cast<FinishOp>(step);
+  if (!finish)
+    return step->emitOpError("cannot be part of a plan");
+  for (auto [buffer, offset, type] : llvm::zip(
+           finish.getBuffers(), finish.getOffsets(), signature.getResults()))
+    if (failed(verifyRange(step, buffer, offset, getDesc(type).numBytes())))
+      return failure();
+  return success();
+}
+
 LogicalResult PlanOp::verifyRegions() {
   FunctionType signature = getSignature();
   if (!llvm::all_of(signature.getInputs(), isLazyTensorType) ||
       !llvm::all_of(signature.getResults(), isLazyTensorType))
     return emitOpError("must take and return tensors");
-  if (getBody()->getNumArguments() != signature.getNumInputs())
+  if (getBody()->getNumArguments() != signature.getNumInputs() ||
+      !llvm::all_of(getBody()->getArgumentTypes(), llvm::IsaPred<BufferType>))
     return emitOpError("needs a buffer for each argument");
   auto finish = dyn_cast<FinishOp>(getBody()->back());
   if (!finish || finish.getBuffers().size() != signature.getNumResults() ||
       finish.getOffsets().size() != signature.getNumResults())
     return emitOpError("must finish with a buffer and offset for each result");
-  for (LaunchOp launch : getOps<LaunchOp>())
-    if (launch.getBuffers().size() != launch.getOffsets().size())
-      return launch.emitOpError("needs an offset for each buffer");
+  if (getLiveIds().size() > signature.getNumResults())
+    return emitOpError("has more live ids than results");
+  for (Operation &step : *getBody())
+    if (failed(verifyStep(&step, signature)))
+      return failure();
   return success();
 }

@@ -229,3 +229,74 @@ lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
   lazy.launch @kernel(%x) offsets [] units 1 work 1 scratch 0 copied 0
   lazy.finish(%x) offsets [0]
 }
+
+// -----
+
+// expected-error @+1 {{needs a buffer for each argument}}
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: f32):
+  %0 = lazy.alloc 16
+  lazy.finish(%0) offsets [0]
+}
+
+// -----
+
+// expected-error @+1 {{has more live ids than results}}
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [0, 1] {
+^bb0(%x: !lazy.buffer):
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  // expected-error @+1 {{cannot be part of a plan}}
+  %0 = lazy.iota 1 : tensor<1xi64>
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  // expected-error @+1 {{has a negative size}}
+  %0 = lazy.alloc -1
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  // expected-error @+1 {{has a negative count}}
+  lazy.launch @kernel() offsets [] units -1 work 1 scratch 0 copied 0
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  // expected-error @+1 {{has a negative number}}
+  lazy.report %x offset 0 check -1
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  // expected-error @+1 {{needs 8 bytes at offset 12 of a buffer of 16}}
+  lazy.report %x offset 12 check 0
+  lazy.finish(%x) offsets [0]
+}
+
+// -----
+
+lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
+^bb0(%x: !lazy.buffer):
+  %0 = lazy.alloc 15
+  // expected-error @+1 {{needs 16 bytes at offset 0 of a buffer of 15}}
+  lazy.finish(%0) offsets [0]
+}
