@@ -1,6 +1,12 @@
 # Each layer uses only the layers before it.
 add_subdirectory(Support)
 add_subdirectory(Ops)
+add_subdirectory(Runtime)
+add_subdirectory(Trace)
 add_subdirectory(Dialect)
+add_subdirectory(Transforms)
 add_subdirectory(Conversion)
+add_subdirectory(Codegen/CPU)
 add_subdirectory(Pipelines)
+add_subdirectory(JIT)
+add_subdirectory(API)

@@ -3,6 +3,7 @@
 #include "Primitives.h"
 
 #include "latten/Ops/InferContext.h"
+#include "latten/Ops/Layout.h"
 
 using namespace mlir;
 using namespace latten;
@@ -63,9 +64,40 @@ TensorDesc lazy::getDesc(Type type) {
   return {*getDType(tensor.getElementType()), Shape(tensor.getShape())};
 }
 
+bool lazy::isGeneratedFunction(Operation *function) {
+  auto type = cast<FunctionType>(
+      function->getAttrOfType<TypeAttr>("function_type").getValue());
+  return function->hasAttr(KernelKeyAttrName) ||
+         (SymbolTable::getSymbolVisibility(function) ==
+              SymbolTable::Visibility::Private &&
+          llvm::none_of(type.getResults(), llvm::IsaPred<TensorType>));
+}
+
 bool lazy::hasClass(Operation *op, OpClass opClass) {
   auto primitive = dyn_cast_or_null<PrimitiveOp>(op);
   return primitive && getOpInfo(primitive.getKind()).opClass == opClass;
+}
+
+std::optional<int64_t> lazy::getContiguousOffset(Operation *op) {
+  if (!hasClass(op, OpClass::View) || isa<SplitByRefOp>(op))
+    return std::nullopt;
+  auto view = cast<PrimitiveOp>(op);
+  std::optional<Layout> layout =
+      Layout::dense(getDesc(op->getOperand(0)).shape)
+          .apply(view.getKind(), packAttributes(view));
+  if (!layout || !layout->isContiguous())
+    return std::nullopt;
+  return layout->offset;
+}
+
+std::pair<Value, int64_t> lazy::getPlace(Value value) {
+  int64_t offset = 0;
+  while (std::optional<int64_t> first =
+             getContiguousOffset(value.getDefiningOp())) {
+    offset += *first;
+    value = value.getDefiningOp()->getOperand(0);
+  }
+  return {value, offset * sizeOf(getDesc(value).dtype)};
 }
 
 ArrayRef<int64_t> lazy::getReducedAxes(Operation *reduction) {

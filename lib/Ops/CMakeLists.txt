@@ -1,7 +1,10 @@
 add_latten_library(LattenOps
   Attributes.cpp
+  GradientRules.cpp
   InferContext.cpp
   Layout.cpp
   OpInfo.cpp
   ShapeRules.cpp
+  Sweep.cpp
+  Term.cpp
   LINK_LIBS LattenSupport)

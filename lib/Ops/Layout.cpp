@@ -30,12 +30,17 @@ bool Layout::isNested() const {
   for (int axis = 0; axis < shape.size(); ++axis)
     if (shape[axis] > 1 && strides[axis] != 0)
       axes.emplace_back(std::abs(strides[axis]), shape[axis]);
-  llvm::sort(axes);
+  return stepsNest(axes);
+}
+
+bool latten::stepsNest(
+    llvm::MutableArrayRef<std::pair<int64_t, int64_t>> steps) {
+  llvm::sort(steps);
   int64_t span = 0;
-  for (auto [stride, size] : axes) {
+  for (auto [stride, count] : steps) {
     if (stride <= span)
       return false;
-    span += stride * (size - 1);
+    span += stride * (count - 1);
   }
   return true;
 }

@@ -71,12 +71,11 @@ uint64_t latten::getIdentity(OpKind combiner, DType type) {
 
 bool latten::isShortReduction(const Shape &shape,
                               llvm::ArrayRef<int64_t> axes) {
-  constexpr int64_t longest = 4;
   int64_t steps = 1;
   for (int64_t axis : axes) {
     if (shape[axis] != 1 && steps != 1)
       return false;
     steps *= shape[axis];
   }
-  return steps <= longest;
+  return steps <= MaxShortReduction;
 }

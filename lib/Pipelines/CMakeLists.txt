@@ -1,6 +1,10 @@
+add_latten_library(LattenPipelines
+  ToCPU.cpp
+  LINK_LIBS LattenCodegenCPU)
+
 # What only the tools need. It is kept apart so that the JIT does not link linalg.
 add_latten_library(LattenRegistration
   Registration.cpp
   ToLinalg.cpp
-  LINK_LIBS LattenConversionLinalg MLIRFuncDialect MLIRLLVMDialect
+  LINK_LIBS LattenPipelines LattenConversionLinalg MLIRFuncDialect MLIRLLVMDialect
             MLIRTransforms MLIRVectorDialect)

@@ -9,11 +9,13 @@
 namespace latten {
 
 /// Computes `tensors` as one program, and returns when they are ready.
-void materialize(const std::vector<Tensor> &tensors);
+void materialize(std::span<const Tensor> tensors);
 inline void materialize(std::initializer_list<Tensor> tensors) {
-  materialize(std::vector(tensors));
+  materialize(std::span(tensors));
 }
-inline void materialize(const Tensor &tensor) { materialize({tensor}); }
+inline void materialize(const Tensor &tensor) {
+  materialize(std::span(&tensor, 1));
+}
 
 /// Computes every tensor that a handle holds, as one program. If some have
 /// faults that no one has reported, it throws after finishing the rest.

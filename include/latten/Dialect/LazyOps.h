@@ -33,6 +33,13 @@ inline constexpr llvm::StringLiteral DonatedAttrName = "lazy.donated";
 /// On a function result: the `id` of the `lazy.live` that it stores.
 inline constexpr llvm::StringLiteral LiveAttrName = "lazy.live";
 
+/// On a generated function: text that determines its code.
+inline constexpr llvm::StringLiteral KernelKeyAttrName = "lazy.key";
+
+/// Whether `function` is a kernel's code, or a helper that such code calls. The
+/// passes on programs leave those alone.
+bool isGeneratedFunction(mlir::Operation *function);
+
 bool isLazyTensorType(mlir::Type type);
 std::optional<DType> getDType(mlir::Type elementType);
 mlir::Type getElementType(mlir::MLIRContext *context, DType type);
@@ -61,6 +68,14 @@ mlir::Value createConstant(mlir::OpBuilder &builder, mlir::Location loc,
 
 /// Whether `op` is a reduction for which `isShortReduction` holds.
 bool isShortReduction(mlir::Operation *op);
+
+/// If `op` is a view of consecutive elements in row-major order, the position
+/// of the first in its input.
+std::optional<int64_t> getContiguousOffset(mlir::Operation *op);
+
+/// The value whose buffer holds `value`, through contiguous views, and the byte
+/// offset in it.
+std::pair<mlir::Value, int64_t> getPlace(mlir::Value value);
 
 /// The axes that a reduction drops.
 llvm::ArrayRef<int64_t> getReducedAxes(mlir::Operation *reduction);

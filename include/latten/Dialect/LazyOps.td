@@ -24,9 +24,12 @@ def Lazy_LiveOp : Lazy_Op<"live", [MemoryEffects<[MemWrite]>]> {
     A user's handle, gradient history or pending work holds `value`.
     `--lazy-resolve-liveness` either stores it, as an extra result with the
     attribute `lazy.live = id`, or leaves it for the caller to compute again.
+    `reused` says that an earlier program has already left it so.
   }];
-  let arguments = (ins Lazy_Tensor:$value, Lazy_IntAttr:$id);
-  let assemblyFormat = "$value `id` $id attr-dict `:` type($value)";
+  let arguments = (ins Lazy_Tensor:$value, Lazy_IntAttr:$id, UnitAttr:$reused);
+  let assemblyFormat = [{
+    $value `id` $id (`reused` $reused^)? attr-dict `:` type($value)
+  }];
 }
 
 def Lazy_GradOp : Lazy_Op<"grad", [Pure,

@@ -36,6 +36,10 @@ private:
   std::optional<Layout> reshape(const Shape &target) const;
 };
 
+/// Whether each (stride, count) pair steps past all that the shorter strides
+/// reach together. Sorts `steps`.
+bool stepsNest(llvm::MutableArrayRef<std::pair<int64_t, int64_t>> steps);
+
 } // namespace latten
 
 #endif // LATTEN_OPS_LAYOUT_H

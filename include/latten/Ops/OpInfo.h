@@ -108,6 +108,8 @@ OpKind getCombiner(OpKind reduction);
 /// The bits of the element that leaves any other unchanged under `combiner`.
 uint64_t getIdentity(OpKind combiner, DType type);
 
+inline constexpr int64_t MaxShortReduction = 4;
+
 /// Whether reducing `axes` of `shape` takes so few steps that it is unrolled.
 /// Such a reduction has a fixed order, so it can be computed twice; the order
 /// of any other is up to its kernel, so it must be computed only once.

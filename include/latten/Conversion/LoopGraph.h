@@ -1,0 +1,141 @@
+//===- LoopGraph.h - A kernel as scalar expressions -------------*- C++ -*-===//
+//
+// What a kernel computes for one point of its loops, with every view folded
+// into addresses. It says nothing of order, vectors or threads: a target's
+// schedule adds those. A schedule tries several forms of a kernel, and most
+// kernels turn out to be cached, so this is a plain value and not IR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATTEN_CONVERSION_LOOPGRAPH_H
+#define LATTEN_CONVERSION_LOOPGRAPH_H
+
+#include "latten/Ops/OpInfo.h"
+#include "latten/Transforms/IndexExpr.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace latten {
+namespace lazy {
+class KernelOp;
+} // namespace lazy
+
+using NodeId = unsigned;
+
+struct LoopNode {
+  enum Kind : uint8_t {
+    /// The element whose bits are `payload`.
+    Constant,
+    /// The value of `index`.
+    Position,
+    /// Element `index` of argument `payload`. An operand gives `IndirectAxis`.
+    Load,
+    /// The pointwise `op`.
+    Apply,
+    /// Folds its operand, or the product of two, with `op` over `reduced`.
+    Reduce,
+    /// The sum over `reduced` of the product of its operands, done in tiles.
+    Product
+  };
+
+  Kind kind;
+  DType type;
+  OpKind op = OpKind::Copy;
+  llvm::SmallVector<NodeId, 3> operands;
+  IndexExpr index;
+  uint64_t payload = 0;
+  /// The loops that the value depends on. Only a reduction states its own.
+  AxisSet axes;
+  AxisSet reduced;
+};
+
+struct LoopStore {
+  enum Mode : uint8_t { Set, Add, RunningSum };
+
+  unsigned argument;
+  IndexExpr index;
+  /// The value, and then what gives `IndirectAxis`, if `index` has it.
+  llvm::SmallVector<NodeId, 2> operands;
+  /// The loops that the store runs in.
+  AxisSet axes;
+  Mode mode = Set;
+};
+
+/// The roles of the axes in a kernel with a `Product`; the others are batches.
+struct ProductAxes {
+  Axis row, column, depth;
+};
+
+class LoopGraph {
+public:
+  /// Adds `node` unless an equal one exists. Operands must come first.
+  NodeId add(LoopNode node);
+  NodeId apply(OpKind op, DType type, llvm::ArrayRef<NodeId> operands);
+  NodeId load(DType type, unsigned argument, const IndexExpr &index);
+
+  const LoopNode &operator[](NodeId id) const { return nodes[id]; }
+  llvm::ArrayRef<LoopNode> getNodes() const { return nodes; }
+
+  IndexExpr variable(Axis axis) const {
+    return IndexExpr::variable(axis, extents[axis]);
+  }
+  /// The number of points in `axes`.
+  double count(AxisSet axes) const;
+  /// The axes that something loops over.
+  AxisSet usedAxes() const;
+  /// The axes of the stores, and those around and inside each reduction.
+  llvm::SmallVector<AxisSet> getLevels() const;
+  /// Visits the index of every load, position and store.
+  void forEachIndex(llvm::function_ref<void(const IndexExpr &)> visit) const;
+
+  /// A copy with only the nodes that a store needs, after `edit` has seen each.
+  /// `edit` can drop operands, and then the nodes behind them go too.
+  LoopGraph
+  rebuild(llvm::function_ref<void(NodeId, LoopNode &)> edit = nullptr) const;
+
+  /// Replaces axis `i` by `replacements[i]`, which is over `newExtents`.
+  LoopGraph substitute(llvm::ArrayRef<int64_t> newExtents,
+                       llvm::ArrayRef<IndexExpr> replacements) const;
+  /// Replaces the loops over `axis` by copies of their bodies.
+  LoopGraph unroll(Axis axis) const;
+  /// Splits axes to remove divisions, and merges those that always step as one.
+  LoopGraph simplifyAxes() const;
+
+  /// Text that is equal exactly when two graphs are.
+  std::string print() const;
+
+  llvm::SmallVector<int64_t, 8> extents;
+  llvm::SmallVector<LoopStore, 1> stores;
+  /// The axis that must run in order and on one thread, if there is one.
+  AxisSet serial;
+  std::optional<ProductAxes> product;
+
+private:
+  LoopGraph withoutNodes() const;
+
+  std::vector<LoopNode> nodes;
+  llvm::StringMap<NodeId> known;
+};
+
+/// Rough machine instructions to compute one element of `node` from its
+/// operands.
+int getCost(const LoopNode &node);
+
+/// A `lazy.kernel` as a graph. Arguments are numbered by first use and point at
+/// the first element that is used, so that equal work gives equal graphs.
+struct LoweredKernel {
+  struct Argument {
+    /// The kernel's operand: one of its inputs, or of its `into`.
+    unsigned operand;
+    int64_t byteOffset;
+  };
+  LoopGraph graph;
+  llvm::SmallVector<Argument> arguments;
+};
+
+/// Emits an error if the kernel's ops do not fit one loop nest.
+std::optional<LoweredKernel> lowerKernel(lazy::KernelOp kernel);
+
+} // namespace latten
+
+#endif // LATTEN_CONVERSION_LOOPGRAPH_H

@@ -1,0 +1,58 @@
+//===- Buffer.h - Memory for tensors ----------------------------*- C++ -*-===//
+
+#ifndef LATTEN_RUNTIME_BUFFER_H
+#define LATTEN_RUNTIME_BUFFER_H
+
+#include "latten/Support/Ref.h"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace latten {
+
+/// A block of host memory, aligned to a cache line.
+class Buffer {
+public:
+  /// The contents are unset. Throws `Error::Kind::Memory` if there is no room.
+  static Ref<Buffer> allocate(int64_t bytes);
+
+  std::byte *data() const { return start; }
+  int64_t size() const { return bytes; }
+  bool isShared() const { return references.load() > 1; }
+
+  /// Between these, no thread is inside the pool of freed blocks.
+  static void lockForFork();
+  static void unlockAfterFork();
+
+  friend void retain(Buffer *buffer) { ++buffer->references; }
+  friend void release(Buffer *buffer) {
+    if (--buffer->references == 0)
+      buffer->destroy();
+  }
+
+private:
+  Buffer(std::byte *start, int64_t bytes) : start(start), bytes(bytes) {}
+  void destroy();
+
+  std::atomic<uint32_t> references = 0;
+  std::byte *start;
+  int64_t bytes;
+};
+
+/// Where a tensor's elements start, and what keeps them there.
+struct Memory {
+  /// Null if the elements belong to whoever passes this.
+  Ref<Buffer> buffer;
+  std::byte *data = nullptr;
+
+  static Memory allocate(int64_t bytes) {
+    Memory memory{Buffer::allocate(bytes)};
+    memory.data = memory.buffer->data();
+    return memory;
+  }
+};
+
+} // namespace latten
+
+#endif // LATTEN_RUNTIME_BUFFER_H

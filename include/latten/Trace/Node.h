@@ -1,0 +1,133 @@
+//===- Node.h - One recorded value ------------------------------*- C++ -*-===//
+//
+// Nodes are immutable values: a write makes a new one. Recording takes no lock.
+// Only a Program changes a node, when it stores the node's elements and lets go
+// of its operands.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATTEN_TRACE_NODE_H
+#define LATTEN_TRACE_NODE_H
+
+#include "latten/Ops/Attributes.h"
+#include "latten/Runtime/Buffer.h"
+#include "latten/Support/Error.h"
+
+#include <memory>
+#include <source_location>
+
+namespace latten {
+
+/// An error that depends on data, and so is found only when a program runs.
+struct Fault {
+  explicit Fault(Error error) : error(std::move(error)) {}
+  Error error;
+  std::atomic<bool> isReported = false;
+};
+
+/// The call that an index check stands for.
+struct CheckSite {
+  std::string_view function;
+  std::source_location caller;
+  int64_t axis;
+  /// The check guards a write that does nothing if it fails, so that no value
+  /// is spoiled.
+  bool guardsWrite;
+};
+
+class Node {
+public:
+  enum class State : uint8_t {
+    /// A primitive that has not run.
+    Pending,
+    /// Filled with one number, which is an argument of the compiled code.
+    Scalar,
+    Stored
+  };
+
+  /// Throws if the operands do not suit the op.
+  static Ref<Node> createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
+                            llvm::ArrayRef<int64_t> attributes,
+                            unsigned resultIndex = 0);
+  static Ref<Node> createScalar(const Splat &splat);
+  static Ref<Node> createStored(const TensorDesc &desc, Memory memory);
+
+  const TensorDesc &getDesc() const { return desc; }
+  State getState() const { return state.load(std::memory_order_acquire); }
+  bool isStored() const { return getState() == State::Stored; }
+  /// Of a stored node.
+  const Memory &getMemory() const { return memory; }
+  const std::shared_ptr<Fault> &getFault() const { return fault; }
+
+  void setCheckSite(const CheckSite &where) {
+    site = std::make_unique<CheckSite>(where);
+  }
+
+  /// About how many nodes would run with this one.
+  uint32_t countPending() const { return std::max(depth.load(), ownedCount); }
+  /// A hash of the op and its closest ancestors, which recurs in a loop.
+  uint32_t getSignature() const { return signature; }
+
+  /// Marks a result of a reverse sweep.
+  void markGradient() { isGradient = true; }
+  /// Whether this is pending work on the result of an earlier sweep.
+  bool followsGradient() const { return dependsOnGradient && !isStored(); }
+
+  /// Notes that a handle has let go of this stored node, which others may hold.
+  void markOrphan();
+  struct Orphans {
+    int64_t count, bytes;
+  };
+  /// The stored nodes that only pending work or history keeps.
+  static Orphans countOrphans();
+
+  friend void retain(Node *node) {
+    node->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  friend void release(Node *node) {
+    if (--node->references == 0)
+      destroy(node);
+  }
+
+private:
+  friend class Program;
+  Node(State state, const TensorDesc &desc);
+  static void destroy(Node *node);
+
+  std::atomic<uint32_t> references = 0;
+  std::atomic<State> state;
+  OpKind kind = OpKind::Constant;
+  unsigned resultIndex = 0;
+  uint64_t sequence;
+  TensorDesc desc;
+  /// Each holds a reference.
+  llvm::SmallVector<Node *, 3> operands;
+  llvm::SmallVector<int64_t, 4> attributes;
+  uint64_t scalarBits = 0;
+  Memory memory;
+  std::shared_ptr<Fault> fault;
+  std::unique_ptr<CheckSite> site;
+
+  // For the automatic cuts. A node is owned by its first user, so that shared
+  // ancestors are counted once.
+  std::atomic<uint32_t> depth = 0;
+  uint32_t ownedCount = 0;
+  uint32_t signature = 0;
+  std::atomic<bool> isOwned = false, isOrphan = false, isGradient = false;
+  bool dependsOnGradient = false;
+
+  // These belong to Program, under its lock.
+  static constexpr uint32_t NoSlot = ~0U;
+  uint32_t slot = NoSlot;
+  /// Which operand, if any, is a product that this sum does not round. It is
+  /// decided once, so that the value is the same in every program.
+  enum class Absorbs : uint8_t { Undecided, Nothing, First, Second };
+  Absorbs absorbs = Absorbs::Undecided;
+  bool isRunning = false;
+  /// A program has computed this while it was live, and has not stored it.
+  bool wasLeftLazy = false;
+};
+
+} // namespace latten
+
+#endif // LATTEN_TRACE_NODE_H

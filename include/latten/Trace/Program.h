@@ -1,0 +1,109 @@
+//===- Program.h - The pending graph behind some values ---------*- C++ -*-===//
+
+#ifndef LATTEN_TRACE_PROGRAM_H
+#define LATTEN_TRACE_PROGRAM_H
+
+#include "latten/Runtime/Plan.h"
+#include "latten/Trace/Node.h"
+
+namespace latten {
+
+/// The structure of a program, as words. It is all that the compiler is given,
+/// so two programs with equal keys can share a plan.
+///
+/// Values are numbered from 0: the inputs by first use, then the ops in the
+/// order of their recording.
+class ProgramKey {
+public:
+  struct Value {
+    /// For an input, `kind` and `operands` are unused, and `attributes` is its
+    /// shape.
+    OpKind kind;
+    DType dtype;
+    llvm::ArrayRef<int64_t> operands, attributes;
+    unsigned resultIndex = 0;
+    /// An input that is one number, repeated.
+    bool isScalar = false;
+    /// An input whose memory nothing else shares.
+    bool isOwned = false;
+    /// Something outside the program holds it.
+    bool isLive = false;
+    /// An earlier program has left it lazy.
+    bool isReused = false;
+    /// The operand, a product, that is not rounded before it is added.
+    std::optional<unsigned> absorbed;
+  };
+  struct Contents {
+    size_t numInputs;
+    std::vector<Value> values;
+    llvm::ArrayRef<int64_t> results;
+  };
+
+  void start(size_t numInputs, size_t numValues);
+  void addValue(const Value &value);
+  void addResult(int64_t number) { words.push_back(number); }
+
+  llvm::ArrayRef<int64_t> getWords() const { return words; }
+  /// The result points into this key.
+  Contents decode() const;
+
+private:
+  llvm::SmallVector<int64_t, 128> words;
+};
+
+/// Has sole use of the pending nodes that some roots depend on, from when it is
+/// made until it is committed or destroyed. Programs that share no pending node
+/// compile and run side by side.
+class Program {
+public:
+  /// Waits while another program has one of the nodes. The caller holds
+  /// `roots`.
+  explicit Program(llvm::ArrayRef<Node *> roots);
+  ~Program();
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+
+  /// Whether every root is stored already.
+  bool empty() const { return results.empty(); }
+  const ProgramKey &getKey() const { return key; }
+  llvm::ArrayRef<Memory> getInputs() const { return inputs; }
+
+  struct NewFault {
+    std::shared_ptr<Fault> fault;
+    bool spoilsValues;
+  };
+  /// Stores the outcome of running `plan` in the nodes.
+  llvm::SmallVector<NewFault, 0> commit(const Plan &plan,
+                                        Plan::Outcome outcome);
+
+private:
+  struct Entry {
+    Node *node;
+    /// References from within the program.
+    uint32_t uses = 0;
+    bool isLive = false, isResult = false, extendsChain = false;
+  };
+
+  bool collect(llvm::ArrayRef<Node *> roots);
+  void number(llvm::ArrayRef<Node *> roots);
+  void addResult(uint32_t slot);
+  static void decideAbsorption(Node &node);
+  void findLiveValues();
+  void buildKey();
+  llvm::SmallVector<NewFault, 0>
+  traceFaults(llvm::ArrayRef<Plan::BadIndex> badIndices,
+              std::vector<std::shared_ptr<Fault>> &faults) const;
+  void unlock();
+
+  llvm::SmallVector<Entry, 16> entries;
+  size_t numInputs = 0;
+  llvm::SmallVector<uint32_t, 4> results;
+  llvm::SmallVector<Memory, 8> inputs;
+  ProgramKey key;
+  bool hasNodes = false;
+  bool hasSpoiledInput = false;
+};
+
+} // namespace latten
+
+#endif // LATTEN_TRACE_PROGRAM_H

@@ -1,0 +1,148 @@
+//===- Autograd.cpp - Gradients -------------------------------------------===//
+
+#include "Recording.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace latten;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+NoGradScope::NoGradScope() : wasEnabled(std::exchange(gradEnabled(), false)) {}
+NoGradScope::~NoGradScope() { gradEnabled() = wasEnabled; }
+bool latten::isGradEnabled() { return gradEnabled(); }
+
+Tensor Tensor::detach() const { return viewOf(*this, OpKind::Detach, {}); }
+
+Tensor Tensor::requireGrad(bool required) const {
+  getImpl().setNeedsGradient(required);
+  return *this;
+}
+
+bool Tensor::requiresGrad() const { return getImpl().needsGradient(); }
+Tensor Tensor::grad() const { return Tensor(getImpl().getGradient()); }
+void Tensor::clearGrad() const { getImpl().setGradient(nullptr); }
+
+static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
+                                 std::string_view role) {
+  if (!isFloat(tensor.dtype()))
+    call.reject<Error::Kind::Type>("only floats have gradients, but ", role,
+                                   " is ", tensor.desc());
+  Ref<History> history = tensor.getImpl().getHistory();
+  if (!history)
+    call.reject(role, ", ", tensor.desc(), ", does not require a gradient");
+  return history;
+}
+
+static SmallVector<Gradient> differentiate(std::string_view name,
+                                           const Tensor &output,
+                                           const std::vector<Tensor> &inputs,
+                                           GradOptions options) {
+  Call call(name, {output});
+  Ref<History> start = getHistoryOf(call, output, "the output");
+  if (output.numElements() != 1)
+    call.reject("the output must have exactly one element");
+  SmallVector<Ref<History>> held;
+  SmallVector<History *> wanted;
+  for (const Tensor &input : inputs)
+    wanted.push_back(
+        held.emplace_back(getHistoryOf(call, input, "an input")).get());
+  return sweepHistory(start.get(), wanted,
+                      {options.retainGraph, options.createGraph});
+}
+
+/// A training loop is cut once a step, here, when its last update is still
+/// pending at the next sweep. All its programs are then the same, and keep no
+/// activations.
+static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
+  SmallVector<Ref<Node>> held = {output.getImpl().getStorage()};
+  for (const Tensor &gradient : gradients)
+    held.emplace_back(gradient.getImpl().getStorage())->markGradient();
+  if (!held.front()->followsGradient())
+    return;
+  // Totals of losses and the like would otherwise grow beside the loop.
+  for (const Ref<TensorImpl> &live :
+       TensorImpl::listPending(TensorImpl::Threads::Calling))
+    if (live->getDesc().numElements() == 1 &&
+        live->getStorage()->getState() == Node::State::Pending)
+      held.push_back(live->getStorage());
+  SmallVector<Node *> roots;
+  for (const Ref<Node> &node : held)
+    roots.push_back(node.get());
+  evaluate(roots);
+}
+
+std::vector<Tensor> latten::grad(const Tensor &output,
+                                 const std::vector<Tensor> &inputs,
+                                 GradOptions options) {
+  if (inputs.empty())
+    Call("grad", {output}).reject("needs at least one input");
+  std::vector<Tensor> gradients;
+  for (auto [input, gradient] :
+       llvm::zip(inputs, differentiate("grad", output, inputs, options)))
+    gradients.push_back(gradient.value.node ? wrap(std::move(gradient.value))
+                                            : zerosLike(input));
+  if (!options.createGraph)
+    cutTrainingStep(output, gradients);
+  return gradients;
+}
+
+void Tensor::backward(bool retainGraph, bool createGraph) const {
+  std::vector<Tensor> totals;
+  for (Gradient &gradient :
+       differentiate("backward", *this, {}, {retainGraph, createGraph})) {
+    Tensor leaf(TensorImpl::getTensorOf(*gradient.of));
+    if (!leaf.defined() || !gradient.value.node)
+      continue;
+    llvm::SaveAndRestore recordsHistory(gradEnabled(), createGraph);
+    Tensor total = wrap(std::move(gradient.value));
+    if (Tensor earlier = leaf.grad(); earlier.defined())
+      total = earlier + total;
+    leaf.getImpl().setGradient(&total.getImpl());
+    totals.push_back(total);
+  }
+  if (!createGraph)
+    cutTrainingStep(*this, totals);
+}
+
+Tensor latten::withGradient(
+    const std::vector<Tensor> &inputs,
+    const std::function<Tensor(const std::vector<Tensor> &)> &forward,
+    GradientFunction gradient) {
+  SmallVector<Traced> operands;
+  for (const Tensor &input : inputs)
+    operands.push_back(input.getImpl().read());
+  Traced result = [&] {
+    NoGradScope noHistory;
+    return clone(forward(inputs)).getImpl().read();
+  }();
+  if (!isFloat(result.node->getDesc().dtype) ||
+      llvm::none_of(operands, [](const Traced &operand) {
+        return operand.history.get();
+      }))
+    return wrap(std::move(result));
+
+  auto adapt = [gradient = std::move(gradient)](ArrayRef<Traced> saved,
+                                                const Traced &output,
+                                                const Traced &outputGrad) {
+    std::vector<Tensor> values;
+    for (const Traced &value : saved)
+      values.push_back(wrap(value));
+    std::vector<Tensor> shares =
+        gradient(values, wrap(output), wrap(outputGrad));
+    Call call("withGradient", values);
+    if (shares.size() != values.size())
+      call.reject("the gradient function gave ", shares.size(), " tensors for ",
+                  values.size(), " inputs");
+    SmallVector<Traced> results;
+    for (auto [share, value] : llvm::zip(shares, saved)) {
+      if (share.defined() && share.desc() != value.node->getDesc())
+        call.reject("the gradient function gave ", share.desc(),
+                    " for the input ", value.node->getDesc());
+      results.push_back(share.defined() ? share.getImpl().read() : Traced());
+    }
+    return results;
+  };
+  result.history = History::createCustom(operands, result.node, adapt);
+  return wrap(std::move(result));
+}

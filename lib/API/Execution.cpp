@@ -1,0 +1,205 @@
+//===- Execution.cpp - Running recorded work, and watching it -------------===//
+
+#include "Recording.h"
+
+#include "latten/JIT/Engine.h"
+#include "latten/Runtime/Counters.h"
+#include "latten/Trace/Cuts.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <thread>
+
+using namespace latten;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+//===----------------------------------------------------------------------===//
+// Options
+//===----------------------------------------------------------------------===//
+
+static Options readEnvironment() {
+  auto text = [](const char *name, std::string &value) {
+    if (const char *set = std::getenv(name); set && *set)
+      value = set;
+  };
+  auto number = [&](const char *name) {
+    std::string digits = "0";
+    text(name, digits);
+    int value = 0;
+    if (!llvm::to_integer(digits, value, 10))
+      fail(name, " must be an integer, not '", digits, "'");
+    return value;
+  };
+  Options options;
+  options.numThreads = number("LATTEN_NUM_THREADS");
+  options.eager = number("LATTEN_EAGER");
+  options.verify = number("LATTEN_VERIFY");
+  text("LATTEN_CPU", options.cpu);
+  text("LATTEN_DUMP", options.dumpDirectory);
+  text("LATTEN_SKIP_PASSES", options.skippedPasses);
+  return options;
+}
+
+namespace {
+
+class Settings {
+public:
+  /// Never destroyed, so that static destructors can still use tensors.
+  static Settings &get() {
+    static auto *settings = new Settings(readEnvironment());
+    return *settings;
+  }
+
+  void set(const Options &next) {
+    CompilerOptions compiler{
+        {next.cpu, next.numThreads}, next.verify, next.dumpDirectory};
+    for (llvm::StringRef pass : llvm::split(next.skippedPasses, ','))
+      if (!pass.trim().empty())
+        compiler.pipeline.skippedPasses.push_back(pass.trim().str());
+    auto state = std::make_shared<State>(next, std::move(compiler));
+    current = std::move(state);
+    isEager = next.eager;
+  }
+
+  struct State {
+    State(Options options, CompilerOptions compiler)
+        : options(std::move(options)), engine(std::move(compiler)) {}
+    Options options;
+    Engine engine;
+  };
+  /// A running program keeps its engine when another thread replaces it.
+  std::atomic<std::shared_ptr<State>> current;
+  std::atomic<bool> isEager;
+
+private:
+  explicit Settings(const Options &options) { set(options); }
+};
+
+} // namespace
+
+Options latten::getOptions() { return Settings::get().current.load()->options; }
+void latten::setOptions(const Options &options) {
+  Settings::get().set(options);
+}
+int latten::numThreads() {
+  return Settings::get().current.load()->engine.getNumThreads();
+}
+
+Stats latten::stats() {
+  return {counters.programs_run,        counters.programs_compiled,
+          counters.kernels_launched,    counters.kernels_compiled,
+          counters.compile_nanoseconds, counters.bytes_copied,
+          counters.bytes_in_use,        counters.peak_bytes_in_use};
+}
+
+void latten::resetPeakBytes() {
+  counters.peak_bytes_in_use = counters.bytes_in_use.load();
+}
+
+//===----------------------------------------------------------------------===//
+// Running
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// The faults that programs have found, until somebody is told of them.
+struct FaultLog {
+  static FaultLog &get() {
+    static auto *log = new FaultLog;
+    return *log;
+  }
+  struct Entry {
+    Program::NewFault found;
+    std::thread::id thread;
+  };
+
+  void add(ArrayRef<Program::NewFault> faults) {
+    std::lock_guard lock(mutex);
+    // One that spoils only values that are gone no longer concerns anyone.
+    std::erase_if(entries, [](const Entry &entry) {
+      return entry.found.fault->isReported ||
+             (entry.found.spoilsValues && entry.found.fault.use_count() == 1);
+    });
+    for (const Program::NewFault &found : faults)
+      entries.push_back({found, std::this_thread::get_id()});
+    isEmpty = entries.empty();
+  }
+
+  /// Throws this thread's failed writes, and the other faults too if `all`.
+  void report(bool all) {
+    if (isEmpty)
+      return;
+    add({});
+    std::lock_guard lock(mutex);
+    SmallVector<std::string> messages;
+    for (const auto &[found, thread] : entries)
+      if ((found.spoilsValues ? all : thread == std::this_thread::get_id()) &&
+          !found.fault->isReported.exchange(true))
+        messages.emplace_back(found.fault->error.what());
+    if (!messages.empty())
+      fail<Error::Kind::Index>(llvm::join(messages, "\n"));
+  }
+
+  std::mutex mutex;
+  std::vector<Entry> entries;
+  std::atomic<bool> isEmpty = true;
+};
+
+} // namespace
+
+void latten::evaluate(ArrayRef<Node *> roots) {
+  if (llvm::all_of(roots, [](Node *root) { return root->isStored(); }))
+    return;
+  SmallVector<Program::NewFault, 0> faults =
+      Settings::get().current.load()->engine.evaluate(roots);
+  if (!faults.empty())
+    FaultLog::get().add(faults);
+}
+
+void latten::cutIfDue(Node &node) {
+  if (Settings::get().isEager || shouldCut(node))
+    evaluate(&node);
+}
+
+/// Stores the storage of each of `tensors`, and returns those nodes.
+static SmallVector<Ref<Node>, 4> evaluateStorages(ArrayRef<Tensor> tensors) {
+  SmallVector<Ref<Node>, 4> held;
+  SmallVector<Node *, 4> roots;
+  for (const Tensor &tensor : tensors)
+    roots.push_back(held.emplace_back(tensor.getImpl().getStorage()).get());
+  evaluate(roots);
+  return held;
+}
+
+void latten::materialize(std::span<const Tensor> tensors) {
+  for (const Ref<Node> &node :
+       evaluateStorages(ArrayRef(tensors.data(), tensors.size()))) {
+    if (const std::shared_ptr<Fault> &fault = node->getFault()) {
+      fault->isReported = true;
+      throw Error(fault->error);
+    }
+  }
+  FaultLog::get().report(/*all=*/false);
+}
+
+std::vector<Tensor> latten::liveTensors() {
+  std::vector<Tensor> tensors;
+  for (Ref<TensorImpl> &base :
+       TensorImpl::listPending(TensorImpl::Threads::All))
+    tensors.emplace_back(std::move(base));
+  return tensors;
+}
+
+void latten::barrier() {
+  evaluateStorages(liveTensors());
+  FaultLog::get().report(/*all=*/true);
+}
+
+std::string latten::toMLIR(const std::vector<Tensor> &tensors) {
+  SmallVector<Ref<Node>> held;
+  SmallVector<Node *> roots;
+  for (const Tensor &tensor : tensors)
+    roots.push_back(held.emplace_back(tensor.getImpl().read().node).get());
+  return printProgram(roots);
+}

@@ -1,0 +1,100 @@
+//===- Recording.h - What the public functions are written with -*- C++ -*-===//
+
+#ifndef LATTEN_LIB_API_RECORDING_H
+#define LATTEN_LIB_API_RECORDING_H
+
+#include "latten/Latten.h"
+#include "latten/Support/Format.h"
+#include "latten/Trace/TensorImpl.h"
+
+namespace latten {
+
+/// A new tensor for `value`. It runs now in eager mode, or if a cut is due.
+Tensor wrap(Traced value);
+
+/// Records a primitive, whose operands must already suit it.
+Tensor record(OpKind kind, llvm::ArrayRef<Tensor> operands,
+              llvm::ArrayRef<int64_t> attributes = {});
+
+/// A view, of a kind that strides always describe.
+Tensor viewOf(const Tensor &x, OpKind kind, llvm::ArrayRef<int64_t> attributes,
+              unsigned resultIndex = 0);
+
+/// A constant that is part of the compiled code. A user's numbers are arguments
+/// instead, so that changing them compiles nothing.
+Tensor constant(const TensorDesc &desc, Scalar value);
+inline Tensor constantLike(const Tensor &x, Scalar value) {
+  return constant({x.dtype(), {}}, value);
+}
+
+// These give `x` itself if they would change nothing.
+Tensor castTo(const Tensor &x, DType dtype);
+Tensor expandTo(const Tensor &x, const Shape &shape);
+
+/// 0, 1, ... `count` - 1, as int32 if that holds them and `count`.
+Tensor positions(int64_t count);
+
+/// A call of a public function, for error messages.
+class Call {
+public:
+  Call(std::string_view name, std::initializer_list<Operand> operands)
+      : name(name), operands(operands) {}
+  Call(std::string_view name, const std::vector<Tensor> &operands)
+      : name(name), operands(operands.begin(), operands.end()) {}
+
+  /// Throws "name(operand types): reason".
+  template <Error::Kind Kind = Error::Kind::Value, typename... Parts>
+  [[noreturn]] void reject(const Parts &...reason) const {
+    fail<Kind>(describe(), ": ", reason...);
+  }
+
+  /// `axis` as a number in [0, rank).
+  int axis(int64_t axis, int rank) const;
+  /// Distinct axes in ascending order.
+  Dims axes(const Axes &axes, int rank) const;
+  void checkShape(const Shape &shape) const;
+
+  /// The common type of the operands from `first` on, by the array API
+  /// standard's rules. A number takes part only by its category.
+  DType promote(size_t first = 0) const;
+  /// The shape that the operands broadcast to.
+  Shape broadcast() const;
+  /// `operand` as a tensor of this type and shape, if it fits and broadcasts.
+  Traced coerce(const Operand &operand, const TensorDesc &desc) const;
+
+private:
+  std::string describe() const;
+
+  std::string_view name;
+  llvm::SmallVector<Operand, 3> operands;
+};
+
+/// The type in which a function of floats takes `type`.
+inline DType toFloat(DType type) {
+  return isFloat(type) ? type : DType::Float32;
+}
+
+/// `function` of `x`, computed in float32 or float64 and rounded only at the
+/// end.
+template <typename Function>
+Tensor inWideFloats(const Tensor &x, Function function) {
+  DType type = toFloat(x.dtype());
+  return castTo(function(castTo(x, computeType(type))), type);
+}
+
+/// Records a reduction over `axes`, which are distinct and ascending.
+Tensor reduce(OpKind kind, const Tensor &x, const Dims &axes, bool keepDims);
+
+/// `indices` as int64 in [0, size), checked when the program runs.
+Tensor checkIndices(const Call &call, const Tensor &indices, int64_t size,
+                    const CheckSite &site);
+
+/// Stores `roots`. The faults that this finds wait for a read.
+void evaluate(llvm::ArrayRef<Node *> roots);
+/// Runs `node`, which was just recorded, in eager mode or if its graph is
+/// large.
+void cutIfDue(Node &node);
+
+} // namespace latten
+
+#endif // LATTEN_LIB_API_RECORDING_H

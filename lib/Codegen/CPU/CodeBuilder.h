@@ -1,0 +1,83 @@
+//===- CodeBuilder.h - Loops, addresses and vectors -------------*- C++ -*-===//
+//
+// Memory is reached through `llvm` pointers. A memref would carry sizes and
+// strides that a kernel has already folded into its indices, and lowering them
+// again costs compile time.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H
+#define LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H
+
+#include "latten/Conversion/Elements.h"
+
+namespace latten::cpu {
+
+using mlir::Value;
+using Values = llvm::SmallVector<Value>;
+
+/// An i64 that is folded while it is known, so that static loops of one step
+/// and masks of all lanes never reach the IR.
+struct Int {
+  Int(int64_t known) : known(known) {}
+  Int(Value value) : value(value) {}
+
+  std::optional<int64_t> known;
+  Value value;
+};
+
+class CodeBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+
+  Value toValue(Int number);
+  Int add(Int lhs, Int rhs);
+  Int sub(Int lhs, Int rhs);
+  Int mul(Int lhs, int64_t factor);
+  Int min(Int lhs, Int rhs);
+  // Of non-negative numbers.
+  Int div(Int lhs, int64_t divisor);
+  Int rem(Int lhs, int64_t divisor);
+  Value less(Int lhs, Int rhs);
+
+  /// Runs `body` from `begin` up to `end`. It updates `carried`.
+  void loop(Int begin, Int end, int64_t step, Values &carried,
+            llvm::function_ref<void(Int)> body);
+  void loop(Int begin, Int end, int64_t step,
+            llvm::function_ref<void(Int)> body);
+  /// Runs `body` if `lhs < rhs`. It updates `carried`.
+  void ifLess(Int lhs, Int rhs, Values &carried,
+              llvm::function_ref<void()> body);
+  void ifLess(Int lhs, Int rhs, llvm::function_ref<void()> body);
+
+  /// `value` in each of `lanes`, unless it is a vector already or `lanes` is 0.
+  Value splat(Value value, int64_t lanes);
+  /// The vector 0, `step`, 2 * `step`, ... of the integer `type`.
+  Value ramp(DType type, int64_t lanes, int64_t step);
+  /// True in the lanes from `first` up to `end`; null if that is all of them.
+  Value mask(int64_t lanes, Int first, Int end);
+  /// Lane `i` is element `positions[i]` of all `sources`, which have one type,
+  /// laid end to end.
+  Value shuffle(llvm::ArrayRef<Value> sources,
+                llvm::ArrayRef<int64_t> positions);
+  /// Transposes a square of vectors.
+  void transpose(Values &rows);
+  /// Folds the lanes of `vector` pairwise.
+  Value foldLanes(OpKind combiner, DType type, Value vector);
+
+  /// `base` plus `elements` of `type`. A vector of offsets gives a vector.
+  Value offset(Value base, DType type, Int elements);
+  Value loadPointer(Value array, int64_t index);
+  /// Loads `lanes` consecutive elements, or gathers if `address` is a vector.
+  /// Lanes outside `mask` touch no memory, and are 0.
+  Value load(Value address, DType type, int64_t lanes, Value mask = nullptr);
+  void store(Value value, Value address, DType type, Value mask = nullptr);
+
+private:
+  template <typename Op>
+  Int binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t));
+};
+
+} // namespace latten::cpu
+
+#endif // LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H

@@ -1,0 +1,417 @@
+//===- LoopSchedule.cpp - Loop order, vectors and units -------------------===//
+
+#include "LoopSchedule.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+using namespace latten;
+using namespace latten::cpu;
+using llvm::divideCeil;
+using llvm::SmallVector;
+
+/// Instructions per unit: enough to hide the decoding of its number.
+static constexpr double UnitWork = 4096;
+/// A reduction is split if it leaves fewer units than this, each of many times
+/// `UnitWork`.
+static constexpr int64_t EnoughUnits = 64;
+/// Prefetchers follow about this many rows of a matrix at once.
+static constexpr int64_t RowsPerBlock = 32;
+/// Below this much work, a faster schedule does not repay a longer compile.
+static constexpr double MinTunedWork = 8192;
+/// The size, in the units of `getCost`, that unrolling may grow a body to.
+static constexpr int MaxUnrolledCost = 400;
+
+unsigned LoopSchedule::depthOf(AxisSet axes) const {
+  unsigned depth = order.size();
+  while (depth > 0 && !axes.contains(order[depth - 1]))
+    --depth;
+  return depth;
+}
+
+int64_t LoopSchedule::stepsOf(Axis axis) const {
+  int64_t size = graph.extents[axis];
+  for (const Tile &tile : grid)
+    if (tile.axis == axis)
+      size = tile.size;
+  return vectorAxis.contains(axis) ? divideCeil(size, lanes) : size;
+}
+
+int64_t LoopSchedule::countUnits() const {
+  int64_t units = 1;
+  for (const Tile &tile : grid)
+    units *= divideCeil(graph.extents[tile.axis], tile.size);
+  return units;
+}
+
+std::string LoopSchedule::print() const {
+  std::string text = graph.print();
+  llvm::raw_string_ostream os(text);
+  os << "; order ";
+  llvm::interleave(order, os, ",");
+  os << " vector " << vectorAxis << 'x' << lanes
+     << (alwaysMasks ? " masked" : "") << " grid";
+  for (const Tile &tile : grid)
+    os << " i" << tile.axis << '/' << tile.size;
+  return text;
+}
+
+static int getTotalCost(const LoopGraph &graph) {
+  int cost = 0;
+  for (const LoopNode &node : graph.getNodes())
+    cost += getCost(node);
+  return cost;
+}
+
+/// Visits each load and store, with its stride along `axis` if that is
+/// constant.
+static void forEachAccess(
+    const LoopGraph &graph, Axis axis,
+    llvm::function_ref<void(AxisSet, std::optional<int64_t>, bool)> visit) {
+  auto strideOf = [&](const IndexExpr &index, llvm::ArrayRef<NodeId> indirect) {
+    return !indirect.empty() && graph[indirect[0]].axes.contains(axis)
+               ? std::nullopt
+               : index.stride(axis);
+  };
+  for (const LoopNode &node : graph.getNodes())
+    if (node.kind == LoopNode::Load)
+      visit(node.axes, strideOf(node.index, node.operands), /*isStore=*/false);
+  for (const LoopStore &store : graph.stores)
+    visit(store.axes,
+          strideOf(store.index, llvm::ArrayRef(store.operands).drop_front()),
+          /*isStore=*/true);
+}
+
+/// The levels decide what they can. Within one, long strides go outside.
+static void chooseOrder(LoopSchedule &schedule) {
+  const LoopGraph &graph = schedule.graph;
+  SmallVector<AxisSet> levels = graph.getLevels();
+  auto rank = [&](Axis axis) {
+    double distance = 0;
+    forEachAccess(
+        graph, axis, [&](AxisSet, std::optional<int64_t> stride, bool) {
+          distance += static_cast<double>(std::abs(stride.value_or(1)));
+        });
+    int64_t enclosed = llvm::count_if(
+        levels, [&](AxisSet level) { return level.contains(axis); });
+    return std::tuple(-enclosed, graph.serial.contains(axis),
+                      schedule.vectorAxis.contains(axis), -distance, axis);
+  };
+  schedule.order = graph.usedAxes().list();
+  llvm::sort(schedule.order,
+             [&](Axis lhs, Axis rhs) { return rank(lhs) < rank(rhs); });
+}
+
+/// The lanes of one register of the type that most of the work is done in.
+static int64_t getNativeLanes(const LoopGraph &graph, Axis axis,
+                              const CPUTarget &target) {
+  int64_t widest = 1;
+  bool hasWords = false;
+  for (const LoopNode &node : graph.getNodes()) {
+    if (!node.axes.contains(axis) && !node.reduced.contains(axis))
+      continue;
+    int64_t bytes = sizeOf(computeType(node.type));
+    widest = std::max(widest, bytes);
+    hasWords |= bytes == 4;
+  }
+  for (const LoopStore &store : graph.stores)
+    widest = std::max(widest, sizeOf(graph[store.operands[0]].type));
+  return std::clamp<int64_t>(target.vectorBytes / (hasWords ? 4 : widest), 2,
+                             std::bit_ceil<uint64_t>(graph.extents[axis]));
+}
+
+static double estimateWork(const LoopSchedule &schedule) {
+  const LoopGraph &graph = schedule.graph;
+  SmallVector<double> runs = {1};
+  for (Axis axis : schedule.order)
+    runs.push_back(runs.back() * static_cast<double>(schedule.stepsOf(axis)));
+  auto runsOf = [&](AxisSet axes) { return runs[schedule.depthOf(axes)]; };
+
+  double work = llvm::sum_of(runs);
+  for (const LoopNode &node : graph.getNodes()) {
+    work += getCost(node) * runsOf(node.axes | node.reduced);
+    if (!(node.reduced & schedule.vectorAxis).empty())
+      work += 16 * runsOf(node.axes);
+  }
+  for (const LoopStore &store : graph.stores) {
+    bool scansLanes = store.mode == LoopStore::RunningSum &&
+                      graph.serial == schedule.vectorAxis;
+    work += (scansLanes ? 16 : 3) * runsOf(store.axes);
+  }
+  for (Axis axis : schedule.vectorAxis.list()) {
+    forEachAccess(
+        graph, axis,
+        [&](AxisSet axes, std::optional<int64_t> stride, bool isStore) {
+          int64_t distance = std::abs(stride.value_or(MaxElements));
+          // Stores are shuffled only if together they fill the vectors.
+          bool isShuffled =
+              distance <= MaxShuffledStride &&
+              (!isStore || std::cmp_less_equal(distance, graph.stores.size()));
+          if (distance > 1)
+            work += static_cast<double>(isShuffled ? 2 * distance
+                                                   : (isStore ? 6 : 4) *
+                                                         schedule.lanes) *
+                    runsOf(axes);
+        });
+  }
+  return work;
+}
+
+static LoopSchedule evaluate(LoopGraph graph, AxisSet vectorAxis,
+                             const CPUTarget &target) {
+  LoopSchedule schedule;
+  schedule.graph = std::move(graph);
+  schedule.vectorAxis = vectorAxis;
+  for (Axis axis : vectorAxis.list())
+    schedule.lanes = getNativeLanes(schedule.graph, axis, target);
+  chooseOrder(schedule);
+  schedule.work = estimateWork(schedule);
+  return schedule;
+}
+
+/// Unrolls the short axes for which that pays: it lets loads be hoisted, and
+/// lets the steps share what they have in common.
+static void unrollShortAxes(LoopSchedule &schedule, const CPUTarget &target) {
+  for (Axis axis : llvm::reverse(llvm::to_vector(schedule.order))) {
+    const LoopGraph &graph = schedule.graph;
+    if (schedule.work < MinTunedWork ||
+        graph.extents[axis] > MaxShuffledStride ||
+        (schedule.vectorAxis | graph.serial).contains(axis) ||
+        !graph.serial.empty())
+      continue;
+    LoopGraph unrolled = graph.unroll(axis);
+    if (getTotalCost(unrolled) >
+        std::max(MaxUnrolledCost, 2 * getTotalCost(graph)))
+      continue;
+    LoopSchedule other =
+        evaluate(std::move(unrolled), schedule.vectorAxis, target);
+    if (other.work < 0.85 * schedule.work)
+      schedule = std::move(other);
+  }
+}
+
+static LoopSchedule chooseVectorAxis(const LoopGraph &graph,
+                                     const CPUTarget &target) {
+  LoopSchedule best = evaluate(graph, {}, target);
+  // Lanes that add to one element would overwrite each other.
+  bool addsInPlace = graph.stores.front().mode == LoopStore::Add;
+  for (Axis axis : graph.usedAxes().list()) {
+    if (addsInPlace && graph.serial.contains(axis))
+      continue;
+    LoopSchedule candidate = evaluate(graph, AxisSet::of(axis), target);
+    unrollShortAxes(candidate, target);
+    if (candidate.work <= best.work)
+      best = std::move(candidate);
+  }
+  return best;
+}
+
+/// Whether some access along the vector axis is not consecutive.
+static bool hasStridedAccess(const LoopSchedule &schedule,
+                             int64_t leastStride) {
+  bool found = false;
+  for (Axis axis : schedule.vectorAxis.list())
+    forEachAccess(schedule.graph, axis,
+                  [&](AxisSet, std::optional<int64_t> stride, bool) {
+                    found |= std::abs(stride.value_or(2)) >= leastStride;
+                  });
+  return found;
+}
+
+/// Takes several registers per step where that hides latency.
+static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
+  if (schedule.vectorAxis.empty())
+    return;
+  const LoopGraph &graph = schedule.graph;
+  Axis axis = schedule.vectorAxis.list().front();
+  int64_t extent = graph.extents[axis];
+  int cost = getTotalCost(graph);
+  int64_t accumulators =
+      llvm::count_if(graph.getNodes(), [](const LoopNode &node) {
+        return !node.reduced.empty();
+      });
+  int64_t registers =
+      accumulators > 0 && accumulators <= 2 && cost <= 64 ? 4 : 2;
+  if (schedule.work < MinTunedWork || cost > MaxUnrolledCost / 2 ||
+      graph.serial == schedule.vectorAxis || hasStridedAccess(schedule, 2))
+    registers = 1;
+  // A wider step must not leave many of its lanes idle.
+  auto padded = [&](int64_t factor) {
+    return static_cast<double>(llvm::alignTo(extent, schedule.lanes * factor));
+  };
+  while (registers > 1 && (padded(registers) > 1.1 * padded(1) ||
+                           schedule.lanes * registers > 128))
+    registers /= 2;
+  schedule.lanes *= registers;
+  schedule.alwaysMasks = target.hasMaskRegisters && extent > schedule.lanes &&
+                         extent % schedule.lanes != 0 &&
+                         (axis != schedule.order.back() || cost > 100);
+}
+
+/// Adds tiles of the loops from `first` up to `last`, until a unit is small.
+static void tileLoops(LoopSchedule &schedule, unsigned first, unsigned last,
+                      double unitWork) {
+  for (unsigned depth = first; depth < last; ++depth) {
+    double work = schedule.work / static_cast<double>(schedule.countUnits());
+    Axis axis = schedule.order[depth];
+    int64_t steps = schedule.stepsOf(axis);
+    auto pieces =
+        std::min(steps, static_cast<int64_t>(std::min(work / unitWork, 1e15)));
+    if (pieces <= 1)
+      return;
+    int64_t step = schedule.vectorAxis.contains(axis) ? schedule.lanes : 1;
+    schedule.grid.push_back(
+        {axis, step * static_cast<int64_t>(divideCeil(steps, pieces))});
+  }
+}
+
+/// Divides the `numParallel` outer loops among units.
+static void chooseGrid(LoopSchedule &schedule, unsigned numParallel) {
+  const LoopGraph &graph = schedule.graph;
+  if (numParallel < 2 || numParallel != schedule.order.size() ||
+      !hasStridedAccess(schedule, MaxShuffledStride + 1))
+    return tileLoops(schedule, 0, numParallel, UnitWork);
+
+  // A transpose uses each cache line in full only if it works in squares.
+  constexpr int64_t side = 32;
+  auto isConsecutive = [&](Axis axis) {
+    bool found = false;
+    forEachAccess(graph, axis,
+                  [&](AxisSet, std::optional<int64_t> stride, bool) {
+                    found |= std::abs(stride.value_or(0)) == 1;
+                  });
+    return found;
+  };
+  for (Axis axis : schedule.order) {
+    int64_t size =
+        schedule.vectorAxis.contains(axis) ? std::max(side, schedule.lanes)
+        : isConsecutive(axis) || axis == schedule.order.end()[-2] ? side
+                                                                  : 1;
+    if (size < graph.extents[axis])
+      schedule.grid.push_back({axis, size});
+  }
+}
+
+/// The reductions directly inside `outer`, if no deeper loop reads one of them.
+static SmallVector<NodeId> findSplittable(const LoopGraph &graph,
+                                          AxisSet outer) {
+  SmallVector<NodeId> reductions;
+  SmallVector<bool> needsTotal;
+  for (auto [id, node] : llvm::enumerate(graph.getNodes())) {
+    bool needs = llvm::any_of(
+        node.operands, [&](NodeId operand) { return needsTotal[operand]; });
+    if (needs && (node.axes | node.reduced) != outer)
+      return {};
+    bool isTotal = !node.reduced.empty() && node.axes == outer;
+    if (isTotal)
+      reductions.push_back(id);
+    needsTotal.push_back(needs || isTotal);
+  }
+  for (const LoopStore &store : graph.stores)
+    if (store.axes != outer && needsTotal[store.operands[0]])
+      return {};
+  return reductions;
+}
+
+/// Makes `schedule` store partial results of `reductions`, one for each tile of
+/// the axes `split`, and returns the graph that finishes them.
+static LoopGraph splitReductions(LoopSchedule &schedule,
+                                 llvm::ArrayRef<NodeId> reductions,
+                                 AxisSet outer, unsigned workspace,
+                                 int64_t &workspaceBytes) {
+  LoopGraph &first = schedule.graph;
+  LoopGraph second = first;
+  IndexExpr part;
+  int64_t numParts = 1;
+  for (const LoopSchedule::Tile &tile : schedule.grid) {
+    if (outer.contains(tile.axis))
+      continue;
+    int64_t count = divideCeil(first.extents[tile.axis], tile.size);
+    part = part * count + first.variable(tile.axis).floorDiv(tile.size);
+    numParts *= count;
+  }
+  second.extents.push_back(numParts);
+  Axis partAxis = second.extents.size() - 1;
+  auto inRow = [&](IndexExpr index) {
+    for (Axis axis : schedule.order)
+      if (outer.contains(axis))
+        index = index * first.extents[axis] + first.variable(axis);
+    return index;
+  };
+
+  auto isOuter = [&](const LoopStore &store) { return store.axes == outer; };
+  llvm::erase_if(first.stores, isOuter);
+  // New nodes go in front, since operands must come before their users.
+  LoopGraph finish;
+  finish.extents = second.extents;
+  SmallVector<NodeId> newIds;
+  for (auto [id, node] : llvm::enumerate(second.getNodes())) {
+    LoopNode copy = node;
+    for (NodeId &operand : copy.operands)
+      operand = newIds[operand];
+    if (llvm::is_contained(reductions, id)) {
+      int64_t start = workspaceBytes / sizeOf(node.type);
+      workspaceBytes +=
+          llvm::alignTo(numParts * static_cast<int64_t>(first.count(outer)) *
+                            sizeOf(node.type),
+                        64);
+      first.stores.push_back(
+          {workspace, inRow(part) + start, {static_cast<NodeId>(id)}, outer});
+      copy.operands = {finish.load(node.type, workspace,
+                                   inRow(second.variable(partAxis)) + start)};
+      copy.reduced = AxisSet::of(partAxis);
+    }
+    newIds.push_back(finish.add(copy));
+  }
+  for (LoopStore store : llvm::make_filter_range(second.stores, isOuter)) {
+    store.operands[0] = newIds[store.operands[0]];
+    finish.stores.push_back(store);
+  }
+  first = first.rebuild();
+  return finish.rebuild();
+}
+
+SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
+                                                const CPUTarget &target,
+                                                unsigned workspace,
+                                                int64_t &workspaceBytes) {
+  SmallVector<LoopSchedule, 1> stages = {chooseVectorAxis(graph, target)};
+  LoopSchedule &schedule = stages.front();
+  widenVectors(schedule, target);
+
+  SmallVector<AxisSet> levels = schedule.graph.getLevels();
+  llvm::sort(levels, [](AxisSet a, AxisSet b) { return a.size() < b.size(); });
+  levels.erase(llvm::unique(levels), levels.end());
+  AxisSet outer = levels.front() - schedule.graph.serial;
+  unsigned numParallel = outer.size();
+  chooseGrid(schedule, numParallel);
+
+  SmallVector<NodeId> reductions = findSplittable(schedule.graph, outer);
+  if (!reductions.empty()) {
+    size_t numOuterTiles = schedule.grid.size();
+    Axis next = schedule.order[numParallel];
+    // Summing columns from top to bottom would take one line from each page.
+    bool walksColumns =
+        !(schedule.vectorAxis & outer).empty() &&
+        schedule.graph.count(schedule.vectorAxis) >
+            2.0 * static_cast<double>(schedule.lanes) &&
+        schedule.graph.extents[next] >= 8 * RowsPerBlock &&
+        schedule.work > 16 * UnitWork &&
+        llvm::any_of(schedule.graph.getNodes(), [&](const LoopNode &node) {
+          return node.kind == LoopNode::Load &&
+                 node.axes.includes(schedule.vectorAxis | AxisSet::of(next));
+        });
+    if (walksColumns) {
+      schedule.grid = {{next, RowsPerBlock}};
+      tileLoops(schedule, 0, numParallel, UnitWork);
+    } else if (schedule.countUnits() < EnoughUnits) {
+      tileLoops(schedule, numParallel, levels[1].size(), 4 * UnitWork);
+    }
+    if (walksColumns || schedule.grid.size() > numOuterTiles) {
+      LoopGraph finish = splitReductions(schedule, reductions, outer, workspace,
+                                         workspaceBytes);
+      stages.append(scheduleLoops(finish, target, workspace, workspaceBytes));
+    }
+  }
+  planPasses(stages.front());
+  return stages;
+}

@@ -1,0 +1,89 @@
+//===- NodeEmitter.h - The nodes of a graph at one point --------*- C++ -*-===//
+
+#ifndef LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H
+#define LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H
+
+#include "CodeBuilder.h"
+#include "latten/Conversion/LoopGraph.h"
+
+namespace latten::cpu {
+
+/// The arguments of a generated function.
+struct KernelParameters {
+  Value addresses;
+  Value firstUnit, endUnit;
+  Value scratch;
+};
+
+/// Computes nodes for the current value of each axis, and remembers them until
+/// their scope ends. A node is a vector if it depends on the vector axis.
+class NodeEmitter {
+  struct State {
+    llvm::SmallVector<Int, 8> axes;
+    Values nodes;
+    AxisSet vectorAxis;
+    int64_t lanes = 0;
+    Int activeLanes = 0;
+  };
+
+public:
+  NodeEmitter(CodeBuilder &builder, const LoopGraph &graph, Value addresses);
+
+  class Scope {
+  public:
+    explicit Scope(NodeEmitter &emitter)
+        : emitter(emitter), saved(emitter.state) {}
+    ~Scope() { emitter.state = std::move(saved); }
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+
+  private:
+    NodeEmitter &emitter;
+    State saved;
+  };
+
+  void bind(Axis axis, Int value) { state.axes[axis] = value; }
+  /// Binds `axis` to `lanes` values from `first`, of which `active` exist.
+  void bindVector(Axis axis, Int first, int64_t lanes, Int active);
+  void define(NodeId id, Value value) { state.nodes[id] = value; }
+
+  /// Gives the value of a node that is kept in memory, or null.
+  std::function<Value(NodeId)> reload;
+
+  Value get(NodeId id);
+  /// The node's value in `lanes` lanes, even if it is the same in all.
+  Value get(NodeId id, int64_t lanes);
+  /// The lanes of a value over `axes`; 0 for a scalar.
+  int64_t lanesOf(AxisSet axes) const {
+    return (axes & state.vectorAxis).empty() ? 0 : state.lanes;
+  }
+  /// The lanes that exist; null if all do.
+  Value getMask() { return builder.mask(state.lanes, 0, state.activeLanes); }
+  /// The value of `index` in the first lane.
+  Int evaluate(const IndexExpr &index, Value indirect = nullptr);
+
+  /// Runs `stores` with `values` for their first operands.
+  void store(llvm::ArrayRef<const LoopStore *> stores,
+             llvm::ArrayRef<Value> values);
+
+private:
+  struct Address;
+  Value compute(const LoopNode &node);
+  Value evaluateLanes(const IndexExpr &index, DType type, Value indirect);
+  Address locate(unsigned argument, const IndexExpr &index, DType type,
+                 llvm::ArrayRef<NodeId> indirect);
+  Value load(const LoopNode &node);
+  Value loadStrided(const LoopNode &node, const Address &address);
+  bool storeInterleaved(llvm::ArrayRef<const LoopStore *> stores,
+                        llvm::ArrayRef<Value> values);
+  void store(const LoopStore &store, Value value);
+
+  CodeBuilder &builder;
+  const LoopGraph &graph;
+  Values arguments;
+  State state;
+};
+
+} // namespace latten::cpu
+
+#endif // LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H

@@ -1,0 +1,69 @@
+//===- Backend.cpp - From LLVM IR to an object file -----------------------===//
+
+#include "MachineCode.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Pass.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Scalar.h"
+
+#include <mutex>
+
+using namespace latten;
+using namespace llvm;
+
+Backend::~Backend() = default;
+
+Expected<std::unique_ptr<Backend>> Backend::create(const CPUTarget &target) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  });
+  Triple triple(target.triple);
+  std::string problem;
+  const Target *description = TargetRegistry::lookupTarget(triple, problem);
+  if (!description)
+    return createStringError(problem);
+  TargetOptions options;
+  // Which products are fused was decided on the graph.
+  options.AllowFPOpFusion = FPOpFusion::Strict;
+  std::unique_ptr<Backend> backend(new Backend);
+  backend->machine.reset(description->createTargetMachine(
+      triple, target.cpu, target.features, options, Reloc::PIC_,
+      CodeModel::Small, CodeGenOptLevel::Default));
+  return backend;
+}
+
+void Backend::prepare(Module &module) {
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  // The schedule has already vectorized, unrolled and hoisted.
+  legacy::FunctionPassManager passes(&module);
+  passes.add(createEarlyCSEPass());
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    passes.run(function);
+  }
+}
+
+Expected<std::string> Backend::generate(Module &module, CodeGenFileType type) {
+  SmallString<0> output;
+  raw_svector_ostream stream(output);
+  legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
+    return createStringError("LLVM cannot write this kind of file");
+  passes.run(module);
+  return output.str().str();
+}

@@ -1,0 +1,276 @@
+//===- Compiler.cpp - From a module to a plan -----------------------------===//
+
+#include "latten/JIT/Compiler.h"
+#include "MachineCode.h"
+
+#include "latten/Dialect/LazyOps.h"
+#include "latten/Runtime/Counters.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Process.h"
+
+using namespace mlir;
+using namespace latten;
+using llvm::createStringError;
+using llvm::Expected;
+
+Compiler::~Compiler() = default;
+
+namespace {
+
+/// Writes the module before the first pass, and after each.
+class Dumper : public PassInstrumentation {
+public:
+  explicit Dumper(std::string directory) : directory(std::move(directory)) {}
+
+  void start(ModuleOp next) {
+    static std::atomic<int> numPrograms = 0;
+    module = next;
+    program = numPrograms++;
+    stage = 0;
+    problem = llvm::sys::fs::create_directories(directory);
+    write("input");
+  }
+  void runAfterPass(Pass *pass, Operation *) override {
+    if (!pass->getArgument().empty())
+      write(pass->getArgument());
+  }
+  llvm::Error finish() const {
+    return problem ? llvm::createFileError(directory, problem)
+                   : llvm::Error::success();
+  }
+
+private:
+  void write(StringRef name) {
+    if (problem)
+      return;
+    llvm::raw_fd_ostream file(llvm::formatv("{0}/{1}-{2:d4}-{3:d2}-{4}.mlir",
+                                            directory,
+                                            llvm::sys::Process::getProcessId(),
+                                            program, stage++, name)
+                                  .str(),
+                              problem);
+    if (problem)
+      return;
+    module.print(file);
+    file.close();
+    problem = file.error();
+    file.clear_error();
+  }
+
+  std::string directory;
+  ModuleOp module;
+  int program = 0, stage = 0;
+  std::error_code problem;
+};
+
+class CompilerImpl : public Compiler {
+public:
+  CompilerImpl(MLIRContext &context, CompilerOptions options, CPUTarget target,
+               std::unique_ptr<Backend> backend);
+  Expected<Plan> compile(ModuleOp module, StringRef entry) override;
+  Expected<std::string> emit(ModuleOp module, Output output) override;
+
+private:
+  std::string getFullKey(StringRef key) const {
+    return (target.cpu + ": " + key).str();
+  }
+  llvm::Error lower(ModuleOp module);
+  Expected<std::unique_ptr<llvm::Module>> translate(ModuleOp module,
+                                                    llvm::LLVMContext &context);
+  llvm::Error load(ModuleOp module);
+  Expected<Plan> readPlan(lazy::PlanOp op, const SymbolTable &symbols) const;
+
+  std::string cpuName;
+  CPUTarget target;
+  std::unique_ptr<Backend> backend;
+  PassManager passes;
+  Dumper *dumper = nullptr;
+  bool reusesCode = false;
+  /// Keeps the functions of the current module loaded until its plan has them.
+  std::vector<std::shared_ptr<const void>> pinned;
+};
+
+} // namespace
+
+CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
+                           CPUTarget target, std::unique_ptr<Backend> backend)
+    : cpuName(options.pipeline.cpu), target(std::move(target)),
+      backend(std::move(backend)),
+      passes(&context, ModuleOp::getOperationName()) {
+  registerBuiltinDialectTranslation(context);
+  registerLLVMDialectTranslation(context);
+  options.pipeline.isCompiled = [this](StringRef key) {
+    return reusesCode &&
+           pinned.emplace_back(findFunction(getFullKey(key)).owner);
+  };
+  buildToCPUPipeline(passes, options.pipeline);
+  passes.enableVerifier(options.verify);
+  if (!options.dumpDirectory.empty()) {
+    auto instrumentation = std::make_unique<Dumper>(options.dumpDirectory);
+    dumper = instrumentation.get();
+    passes.addInstrumentation(std::move(instrumentation));
+  }
+}
+
+Expected<std::unique_ptr<Compiler>>
+Compiler::create(MLIRContext &context, const CompilerOptions &options) {
+  Expected<CPUTarget> target = CPUTarget::lookup(options.pipeline.cpu);
+  if (!target)
+    return target.takeError();
+  Expected<std::unique_ptr<Backend>> backend = Backend::create(*target);
+  if (!backend)
+    return backend.takeError();
+  return std::make_unique<CompilerImpl>(context, options, *target,
+                                        std::move(*backend));
+}
+
+llvm::Error CompilerImpl::lower(ModuleOp module) {
+  if (dumper)
+    dumper->start(module);
+  if (failed(passes.run(module)))
+    return createStringError("a pass failed");
+  return dumper ? dumper->finish() : llvm::Error::success();
+}
+
+Expected<std::unique_ptr<llvm::Module>>
+CompilerImpl::translate(ModuleOp module, llvm::LLVMContext &context) {
+  // LLVM has no use for plans, so they wait outside.
+  Block plans;
+  for (auto plan : llvm::to_vector(module.getOps<lazy::PlanOp>()))
+    plan->moveBefore(&plans, plans.end());
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context, "latten",
+                              /*disableVerification=*/true);
+  module.getBody()->getOperations().splice(module.getBody()->begin(),
+                                           plans.getOperations());
+  if (!translated)
+    return createStringError("the module cannot be translated to LLVM IR");
+  backend->prepare(*translated);
+  return translated;
+}
+
+/// Compiles and loads the functions that `module` defines.
+llvm::Error CompilerImpl::load(ModuleOp module) {
+  SmallVector<ExportedFunction> defined;
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (auto key = function->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName);
+        key && !function.isExternal())
+      defined.push_back({function.getName().str(), getFullKey(key)});
+  if (defined.empty())
+    return llvm::Error::success();
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  Expected<std::unique_ptr<llvm::Module>> translated =
+      translate(module, context);
+  if (!translated)
+    return translated.takeError();
+  Expected<std::string> object =
+      backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
+  if (!object)
+    return object.takeError();
+  counters.kernels_compiled += static_cast<int64_t>(defined.size());
+  return loadObject(*object, defined).moveInto(pinned.emplace_back());
+}
+
+Expected<Plan> CompilerImpl::readPlan(lazy::PlanOp op,
+                                      const SymbolTable &symbols) const {
+  Plan plan;
+  for (Type type : op.getSignature().getInputs())
+    plan.inputDescs.push_back(lazy::getDesc(type));
+  for (Type type : op.getSignature().getResults())
+    plan.resultDescs.push_back(lazy::getDesc(type));
+  plan.liveIds = op.getLiveIds().vec();
+
+  DenseMap<Value, unsigned> numbers;
+  auto number = [&](Value buffer) { numbers.insert({buffer, numbers.size()}); };
+  llvm::for_each(op.getBody()->getArguments(), number);
+  auto getPlaces = [&](auto user) {
+    SmallVector<Plan::Place, 4> places;
+    for (auto [buffer, offset] :
+         llvm::zip(user.getBuffers(), user.getOffsets()))
+      places.push_back({numbers.lookup(buffer), offset});
+    return places;
+  };
+  llvm::StringMap<Plan::Function> functions;
+  for (Operation &step : *op.getBody()) {
+    if (auto alloc = dyn_cast<lazy::AllocOp>(step)) {
+      number(alloc);
+      plan.allocations.push_back(alloc.getBytes());
+    } else if (auto report = dyn_cast<lazy::ReportOp>(step)) {
+      plan.reports.push_back(
+          {{numbers.lookup(report.getBuffer()), report.getOffset()},
+           report.getCheck()});
+    } else if (auto finish = dyn_cast<lazy::FinishOp>(step)) {
+      llvm::append_range(plan.results, getPlaces(finish));
+    } else if (auto launch = dyn_cast<lazy::LaunchOp>(step)) {
+      Plan::Function &function = functions[launch.getCallee()];
+      if (!function) {
+        Operation *callee = symbols.lookup(launch.getCallee());
+        auto key =
+            callee ? callee->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName)
+                   : nullptr;
+        LoadedFunction loaded =
+            findFunction(getFullKey(key ? key.getValue() : ""));
+        if (!loaded.owner)
+          return createStringError("the plan launches '" + launch.getCallee() +
+                                   "', which has no code");
+        function = loaded.function;
+        plan.code.push_back(std::move(loaded.owner));
+      }
+      plan.launches.push_back(
+          {function, getPlaces(launch), launch.getUnits(), launch.getWork()});
+      plan.scratchBytes = std::max(plan.scratchBytes, launch.getScratch());
+      plan.bytesCopied += launch.getCopied();
+      plan.numKernels += launch.getContinued() ? 0 : 1;
+    }
+  }
+  return plan;
+}
+
+Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
+  if (!target.runsOnHost)
+    return createStringError("this machine cannot run code for '" + cpuName +
+                             "'");
+  pinned.clear();
+  // A dump is to be complete, so that the tools can run it.
+  reusesCode = !dumper;
+  if (llvm::Error error = lower(module))
+    return error;
+  if (llvm::Error error = load(module))
+    return error;
+
+  SymbolTable symbols(module);
+  auto plans = module.getOps<lazy::PlanOp>();
+  StringRef name = entry.empty() ? "main" : entry;
+  lazy::PlanOp plan = entry.empty() && llvm::hasSingleElement(plans)
+                          ? *plans.begin()
+                          : symbols.lookup<lazy::PlanOp>(name);
+  if (!plan)
+    return createStringError("the module has no function '" + name + "'");
+  return readPlan(plan, symbols);
+}
+
+Expected<std::string> CompilerImpl::emit(ModuleOp module, Output output) {
+  reusesCode = false;
+  if (llvm::Error error = lower(module))
+    return error;
+  llvm::LLVMContext context;
+  Expected<std::unique_ptr<llvm::Module>> translated =
+      translate(module, context);
+  if (!translated)
+    return translated.takeError();
+  if (output == Output::Assembly)
+    return backend->generate(**translated, llvm::CodeGenFileType::AssemblyFile);
+  return llvm::formatv("{0}", **translated).str();
+}

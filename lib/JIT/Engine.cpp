@@ -1,0 +1,178 @@
+//===- Engine.cpp - Running recorded nodes --------------------------------===//
+
+#include "latten/JIT/Engine.h"
+#include "Import.h"
+
+#include "latten/Codegen/CPU/Target.h"
+#include "latten/Runtime/Counters.h"
+#include "latten/Runtime/Threads.h"
+#include "latten/Support/Format.h"
+#include "latten/Trace/Cuts.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/thread.h"
+#include "llvm/Support/xxhash.h"
+
+#include <chrono>
+#include <list>
+#include <unordered_map>
+
+using namespace latten;
+using llvm::ArrayRef;
+
+/// The plan cache forgets the least recently used beyond either of these, which
+/// also frees machine code that no other plan has.
+static constexpr size_t MaxPlans = 1024;
+static constexpr size_t MaxKeyWords = 8 << 20;
+/// A context never frees a type or an attribute, so it is replaced now and
+/// then.
+static constexpr int CompilationsPerContext = 256;
+/// The caller's stack may be far smaller than LLVM needs.
+static constexpr unsigned CompilerStackBytes = 16 << 20;
+
+class Engine::PlanCache {
+public:
+  std::shared_ptr<const Plan> find(ArrayRef<int64_t> key) {
+    std::lock_guard lock(mutex);
+    auto found = index.find(key);
+    if (found == index.end())
+      return nullptr;
+    entries.splice(entries.begin(), entries, found->second);
+    return found->second->plan;
+  }
+
+  void insert(ArrayRef<int64_t> key, std::shared_ptr<const Plan> plan) {
+    std::lock_guard lock(mutex);
+    entries.push_front({key.vec(), std::move(plan)});
+    index.emplace(entries.front().key, entries.begin());
+    numWords += key.size();
+    while (entries.size() > MaxPlans ||
+           (numWords > MaxKeyWords && entries.size() > 1)) {
+      numWords -= entries.back().key.size();
+      index.erase(entries.back().key);
+      entries.pop_back();
+    }
+  }
+
+private:
+  struct Entry {
+    std::vector<int64_t> key;
+    std::shared_ptr<const Plan> plan;
+  };
+  struct Hash {
+    size_t operator()(ArrayRef<int64_t> key) const {
+      return llvm::xxh3_64bits(
+          ArrayRef(reinterpret_cast<const uint8_t *>(key.data()),
+                   key.size() * sizeof(int64_t)));
+    }
+  };
+
+  std::mutex mutex;
+  std::list<Entry> entries;
+  std::unordered_map<ArrayRef<int64_t>, std::list<Entry>::iterator, Hash> index;
+  size_t numWords = 0;
+};
+
+struct Engine::Session {
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  std::unique_ptr<Compiler> compiler;
+  int numCompilations = 0;
+
+  llvm::Expected<Plan> compile(const ProgramKey &key,
+                               const CompilerOptions &options) {
+    if (!compiler)
+      if (llvm::Error error =
+              Compiler::create(context, options).moveInto(compiler))
+        return error;
+    std::string diagnostics;
+    mlir::ScopedDiagnosticHandler handler(&context,
+                                          [&](mlir::Diagnostic &diagnostic) {
+                                            if (diagnostics.empty())
+                                              diagnostics = diagnostic.str();
+                                          });
+    llvm::Expected<Plan> plan = compiler->compile(*importProgram(context, key));
+    if (plan || diagnostics.empty())
+      return plan;
+    return llvm::joinErrors(plan.takeError(),
+                            llvm::createStringError(diagnostics));
+  }
+};
+
+Engine::Engine(CompilerOptions given)
+    : options(std::move(given)), plans(std::make_unique<PlanCache>()) {
+  CPUPipelineOptions &pipeline = options.pipeline;
+  llvm::Expected<CPUTarget> target = CPUTarget::lookup(pipeline.cpu);
+  if (!target)
+    fail(llvm::toString(target.takeError()));
+  if (!target->runsOnHost)
+    fail("this machine cannot run code for '", pipeline.cpu, "'");
+  if (pipeline.numThreads < 0 || pipeline.numThreads > MaxThreads)
+    fail("the number of threads must be from 0 to ", MaxThreads, ", not ",
+         pipeline.numThreads);
+  if (pipeline.numThreads == 0)
+    pipeline.numThreads = countAvailableCPUs();
+  for (const std::string &pass : pipeline.skippedPasses)
+    if (!llvm::is_contained(getOptionalPasses(), pass))
+      fail("cannot skip '", pass, "': the optional passes are ",
+           llvm::join(getOptionalPasses(), ", "));
+}
+
+Engine::~Engine() = default;
+
+std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
+  std::lock_guard lock(compileMutex);
+  if (std::shared_ptr<const Plan> plan = plans->find(key.getWords()))
+    return plan;
+
+  auto start = std::chrono::steady_clock::now();
+  std::optional<llvm::Expected<Plan>> compiled;
+  llvm::thread(std::optional(CompilerStackBytes), [&] {
+    if (!session || ++session->numCompilations == CompilationsPerContext)
+      session = std::make_unique<Session>();
+    compiled.emplace(session->compile(key, options));
+  }).join();
+  if (!*compiled)
+    fail<Error::Kind::Internal>("cannot compile the program: ",
+                                llvm::toString(compiled->takeError()));
+  ++counters.programs_compiled;
+  counters.compile_nanoseconds +=
+      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
+          .count();
+
+  auto plan = std::make_shared<const Plan>(std::move(**compiled));
+  plans->insert(key.getWords(), plan);
+  return plan;
+}
+
+llvm::SmallVector<Program::NewFault, 0>
+Engine::evaluate(ArrayRef<Node *> roots) {
+  Program program(roots);
+  if (program.empty())
+    return {};
+  std::shared_ptr<const Plan> plan = plans->find(program.getKey().getWords());
+  if (!plan)
+    plan = compile(program.getKey());
+  llvm::SmallVector<Program::NewFault, 0> faults =
+      program.commit(*plan, plan->run(program.getInputs(), getNumThreads()));
+  noteProgramRun();
+  return faults;
+}
+
+std::string latten::printProgram(ArrayRef<Node *> roots) {
+  // A stored root has no program, and a repeated one has one result; copies
+  // give each a result of its own.
+  llvm::SmallVector<Ref<Node>> copies;
+  llvm::SetVector<Node *> results;
+  for (Node *root : roots)
+    if (root->isStored() || !results.insert(root))
+      results.insert(
+          copies.emplace_back(Node::createOp(OpKind::Copy, root, {})).get());
+  Program program(results.getArrayRef());
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  importProgram(context, program.getKey())->print(stream);
+  return text;
+}

@@ -1,0 +1,153 @@
+//===- Buffer.cpp - Memory for tensors ------------------------------------===//
+//
+// A fresh page costs a fault and its zeroing, which is more than most kernels
+// spend on it. So large blocks come in size classes, and wait in a bounded pool
+// when they are freed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "latten/Runtime/Buffer.h"
+#include "latten/Runtime/Counters.h"
+#include "latten/Support/Format.h"
+
+#include "llvm/Support/MathExtras.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace latten;
+
+static constexpr size_t CacheLine = 64;
+static constexpr size_t HugePage = 2 << 20;
+/// Below this, `malloc` keeps freed memory for itself.
+static constexpr size_t LeastPooled = 32 << 10;
+static constexpr size_t MostPooledBlocks = 1024;
+
+/// Rounds up by at most a sixteenth, so that similar sizes share blocks.
+static size_t getCapacity(size_t bytes) {
+  return llvm::alignTo(bytes, std::bit_floor(bytes) / 16);
+}
+
+static void *mapBlock(size_t capacity) {
+  if (capacity < HugePage)
+    return std::aligned_alloc(CacheLine, capacity);
+  void *mapping = mmap(nullptr, capacity + HugePage, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return nullptr;
+  size_t before = -reinterpret_cast<uintptr_t>(mapping) % HugePage;
+  std::byte *start = static_cast<std::byte *>(mapping) + before;
+  if (before)
+    munmap(mapping, before);
+  munmap(start + capacity, HugePage - before);
+  madvise(start, capacity, MADV_HUGEPAGE);
+  return start;
+}
+
+static void unmapBlock(void *start, size_t capacity) {
+  if (capacity < HugePage)
+    std::free(start);
+  else
+    munmap(start, capacity);
+}
+
+namespace {
+
+class Pool {
+public:
+  /// Never destroyed, since tensors in globals are freed late.
+  static Pool &get() {
+    static auto *pool = new Pool;
+    return *pool;
+  }
+
+  void *take(size_t capacity) {
+    std::lock_guard lock(mutex);
+    // The block that was freed last is the likeliest to be in a cache.
+    auto found = std::find_if(blocks.rbegin(), blocks.rend(), [&](Block block) {
+      return block.capacity == capacity;
+    });
+    if (found != blocks.rend()) {
+      void *start = found->start;
+      blocks.erase(std::next(found).base());
+      pooledBytes -= capacity;
+      return start;
+    }
+    if (void *start = mapBlock(capacity))
+      return start;
+    shrinkTo(0);
+    return mapBlock(capacity);
+  }
+
+  void give(void *start, size_t capacity) {
+    if (capacity > limit)
+      return unmapBlock(start, capacity);
+    std::lock_guard lock(mutex);
+    blocks.push_back({start, capacity});
+    pooledBytes += capacity;
+    shrinkTo(limit);
+  }
+
+  std::mutex mutex;
+
+private:
+  struct Block {
+    void *start;
+    size_t capacity;
+  };
+
+  void shrinkTo(size_t bytes) {
+    while (pooledBytes > bytes || blocks.size() > MostPooledBlocks) {
+      unmapBlock(blocks.front().start, blocks.front().capacity);
+      pooledBytes -= blocks.front().capacity;
+      blocks.pop_front();
+    }
+  }
+
+  std::deque<Block> blocks;
+  size_t pooledBytes = 0;
+  size_t limit = std::min<size_t>(
+      sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 32, size_t(1) << 30);
+};
+
+} // namespace
+
+Ref<Buffer> Buffer::allocate(int64_t bytes) {
+  auto size = static_cast<size_t>(bytes);
+  bool isSmall = size < LeastPooled;
+  // A small buffer follows its header, in one allocation.
+  size_t room = isSmall ? size + CacheLine : 0;
+  auto *header = static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room));
+  void *start = nullptr;
+  if (header && isSmall) {
+    start = header + sizeof(Buffer);
+    std::align(CacheLine, size, start, room);
+  } else if (header) {
+    start = Pool::get().take(getCapacity(size));
+  }
+  if (!start) {
+    std::free(header);
+    fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes, with ",
+                              counters.bytes_in_use.load(), " in use");
+  }
+  int64_t inUse = counters.bytes_in_use += bytes;
+  int64_t peak = counters.peak_bytes_in_use;
+  while (peak < inUse &&
+         !counters.peak_bytes_in_use.compare_exchange_weak(peak, inUse)) {
+  }
+  return new (header) Buffer(static_cast<std::byte *>(start), bytes);
+}
+
+void Buffer::destroy() {
+  counters.bytes_in_use -= bytes;
+  if (static_cast<size_t>(bytes) >= LeastPooled)
+    Pool::get().give(start, getCapacity(bytes));
+  std::free(this);
+}
+
+void Buffer::lockForFork() { Pool::get().mutex.lock(); }
+void Buffer::unlockAfterFork() { Pool::get().mutex.unlock(); }

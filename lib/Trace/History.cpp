@@ -1,0 +1,118 @@
+//===- History.cpp - What gradients need to know of the past --------------===//
+
+#include "latten/Trace/History.h"
+#include "latten/Ops/Gradients.h"
+
+using namespace latten;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+static constinit std::atomic<uint64_t> nextSequence = 0;
+
+bool &latten::gradEnabled() {
+  static constinit thread_local bool isEnabled = true;
+  return isEnabled;
+}
+
+History::History(const TensorDesc &desc)
+    : sequence(nextSequence++), desc(desc) {}
+
+void latten::retain(History *history) { ++history->references; }
+
+void latten::release(History *history) {
+  if (--history->references != 0)
+    return;
+  // History can be far deeper than the stack.
+  SmallVector<History *, 8> dead = {history};
+  while (!dead.empty()) {
+    History *next = dead.pop_back_val();
+    for (History::Operand &operand : next->operands)
+      if (History *parent = operand.history.take();
+          parent && --parent->references == 0)
+        dead.push_back(parent);
+    delete next;
+  }
+}
+
+void History::releaseSaved() {
+  isReleased = true;
+  operands.clear();
+  result = nullptr;
+  custom = nullptr;
+}
+
+/// Releases this step if all that it leads to is released. A total of losses
+/// would otherwise keep a step for every iteration.
+bool History::releaseIfSpent(int depth) {
+  if (operands.empty() || depth == 0)
+    return isReleased;
+  for (const Operand &operand : operands)
+    if (operand.history && !operand.history->releaseIfSpent(depth - 1))
+      return false;
+  releaseSaved();
+  return true;
+}
+
+Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc) {
+  Ref<History> leaf = new History(desc);
+  leaf->tensor = tensor;
+  return leaf;
+}
+
+Ref<History> History::createStep(OpKind kind, SmallVector<Operand, 2> operands,
+                                 ArrayRef<int64_t> attributes,
+                                 const TensorDesc &desc, unsigned resultIndex) {
+  constexpr int searchDepth = 4;
+  for (const Operand &operand : operands)
+    if (operand.history)
+      operand.history->releaseIfSpent(searchDepth);
+  Ref<History> step = new History(desc);
+  step->kind = kind;
+  step->resultIndex = resultIndex;
+  step->operands = std::move(operands);
+  step->attributes.assign(attributes);
+  return step;
+}
+
+Ref<History> History::createCustom(ArrayRef<Traced> operands,
+                                   const Ref<Node> &result,
+                                   CustomGradient gradient) {
+  SmallVector<Operand, 2> saved;
+  for (const Traced &operand : operands)
+    saved.push_back({operand.node->getDesc(), operand.node, operand.history});
+  Ref<History> step =
+      createStep(OpKind::Constant, std::move(saved), {}, result->getDesc());
+  step->result = result;
+  step->custom = std::move(gradient);
+  return step;
+}
+
+Traced latten::recordOp(OpKind kind, ArrayRef<Traced> operands,
+                        ArrayRef<int64_t> attributes) {
+  SmallVector<Node *, 3> nodes;
+  unsigned needsGradient = 0;
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    nodes.push_back(operand.node.get());
+    if (operand.history)
+      needsGradient |= 1U << std::min<size_t>(index, 31);
+  }
+  Traced result{Node::createOp(kind, nodes, attributes), nullptr};
+  const TensorDesc &desc = result.node->getDesc();
+  if (!needsGradient || !gradEnabled() || !isFloat(desc.dtype) ||
+      !isDifferentiable(kind))
+    return result;
+
+  SavedValues saved = getSavedValues(kind, needsGradient);
+  SmallVector<History::Operand, 2> inputs;
+  for (const Traced &operand : operands) {
+    inputs.push_back({operand.node->getDesc(),
+                      saved.operands & 1 ? operand.node : nullptr,
+                      operand.history});
+    saved.operands >>= 1;
+  }
+  result.history =
+      History::createStep(kind, std::move(inputs), attributes, desc);
+  if (saved.result)
+    result.history->result = result.node;
+  return result;
+}

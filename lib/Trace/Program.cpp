@@ -1,0 +1,307 @@
+//===- Program.cpp - The pending graph behind some values -----------------===//
+
+#include "latten/Trace/Program.h"
+#include "latten/Runtime/Threads.h"
+#include "latten/Support/Format.h"
+#include "latten/Trace/TensorImpl.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+#include <condition_variable>
+#include <pthread.h>
+
+using namespace latten;
+using llvm::ArrayRef;
+
+namespace {
+
+/// Held only to claim nodes and to give them back, never to compile or run.
+struct Claims {
+  static Claims &get();
+  std::mutex mutex;
+  std::condition_variable changed;
+  int numPrograms = 0;
+};
+
+} // namespace
+
+// A fork waits until no program runs, so no lock of the compiler or the thread
+// team is held, and then takes the locks that recording uses.
+static void prepareFork() {
+  Claims &claims = Claims::get();
+  std::unique_lock lock(claims.mutex);
+  claims.changed.wait(lock, [&] { return claims.numPrograms == 0; });
+  lock.release();
+  TensorImpl::lockForFork();
+  Buffer::lockForFork();
+}
+
+static void finishFork() {
+  Buffer::unlockAfterFork();
+  TensorImpl::unlockAfterFork();
+  Claims::get().mutex.unlock();
+}
+
+static void finishForkInChild() {
+  ThreadTeam::forgetWorkersAfterFork();
+  // The threads that were waiting on it do not exist here.
+  new (&Claims::get().changed) std::condition_variable;
+  finishFork();
+}
+
+Claims &Claims::get() {
+  static Claims *claims = [] {
+    pthread_atfork(prepareFork, finishFork, finishForkInChild);
+    return new Claims;
+  }();
+  return *claims;
+}
+
+/// Finds the pending nodes, unless another program has one of them.
+bool Program::collect(ArrayRef<Node *> roots) {
+  bool isFree = true;
+  auto visit = [&](Node *node) {
+    isFree &= !node->isRunning;
+    if (node->slot == Node::NoSlot &&
+        node->getState() == Node::State::Pending) {
+      entries.push_back({node});
+      node->slot = 0;
+    }
+  };
+  llvm::for_each(roots, visit);
+  for (size_t next = 0; isFree && next < entries.size(); ++next)
+    llvm::for_each(entries[next].node->operands, visit);
+  return isFree;
+}
+
+/// Puts the inputs in front of the ops, and gives each node its slot.
+void Program::number(ArrayRef<Node *> roots) {
+  // The order of recording is a valid one, and the one that the user had in
+  // mind.
+  std::reverse(entries.begin(), entries.end());
+  auto isEarlier = [](const Entry &lhs, const Entry &rhs) {
+    return lhs.node->sequence < rhs.node->sequence;
+  };
+  if (!llvm::is_sorted(entries, isEarlier))
+    llvm::sort(entries, isEarlier);
+
+  size_t numOps = entries.size();
+  auto addInput = [&](Node *node) {
+    if (node->slot == Node::NoSlot) {
+      entries.push_back({node});
+      node->slot = 0;
+    }
+  };
+  for (size_t op = 0; op < numOps; ++op)
+    llvm::for_each(entries[op].node->operands, addInput);
+  for (Node *root : roots)
+    if (!root->isStored())
+      addInput(root);
+  numInputs = entries.size() - numOps;
+  std::rotate(entries.begin(), entries.begin() + numOps, entries.end());
+  for (auto [slot, entry] : llvm::enumerate(entries))
+    entry.node->slot = slot;
+
+  for (Node *root : roots)
+    if (!root->isStored())
+      addResult(root->slot);
+}
+
+void Program::addResult(uint32_t slot) {
+  if (!std::exchange(entries[slot].isResult, true))
+    results.push_back(slot);
+}
+
+/// A product that nothing else can ever read may skip its rounding.
+void Program::decideAbsorption(Node &node) {
+  node.absorbs = Node::Absorbs::Nothing;
+  DType type = node.desc.dtype;
+  bool isSum = node.kind == OpKind::Add || node.kind == OpKind::Sub ||
+               (node.kind == OpKind::Sum && node.operands.size() == 1);
+  if (!isSum || !isFloat(type) || isHalf(type))
+    return;
+  for (auto [index, operand] : llvm::enumerate(node.operands))
+    if (operand->kind == OpKind::Mul && !operand->isStored() &&
+        operand->references == 1)
+      node.absorbs = index == 0 ? Node::Absorbs::First : Node::Absorbs::Second;
+}
+
+void Program::findLiveValues() {
+  // Users come after their operands, so `uses` is complete when it is read.
+  for (Entry &entry : llvm::reverse(entries)) {
+    Node &node = *entry.node;
+    entry.isLive |= node.references > entry.uses;
+    for (Node *operand : node.operands)
+      ++entries[operand->slot].uses;
+    // A view is free to compute again, provided that its base can be.
+    if (entry.isLive && !entry.isResult && !node.operands.empty() &&
+        getOpInfo(node.kind).opClass == OpClass::View)
+      entries[node.operands[0]->slot].isLive = true;
+  }
+
+  // A live value that builds on a dropped lazy one is the next step of a loop.
+  // Left lazy too, it would make every program longer than the last.
+  for (auto [slot, entry] : llvm::enumerate(entries)) {
+    Node &node = *entry.node;
+    if (slot < numInputs)
+      continue;
+    entry.extendsChain = node.wasLeftLazy && !entry.isLive;
+    for (Node *operand : node.operands)
+      entry.extendsChain |= entries[operand->slot].extendsChain;
+    if (getOpInfo(node.kind).opClass == OpClass::View)
+      entry.isLive = false;
+    if (entry.isLive && entry.extendsChain)
+      addResult(slot);
+    entry.extendsChain &= !entry.isResult;
+  }
+}
+
+void Program::buildKey() {
+  key.start(numInputs, entries.size());
+  llvm::SmallVector<int64_t, 4> operands;
+  for (auto [slot, entry] : llvm::enumerate(entries)) {
+    Node &node = *entry.node;
+    ProgramKey::Value value{OpKind::Constant, node.desc.dtype};
+    if (node.getState() == Node::State::Scalar) {
+      value.attributes = node.desc.shape;
+      value.isScalar = true;
+      inputs.push_back(
+          {nullptr, reinterpret_cast<std::byte *>(&node.scalarBits)});
+    } else if (slot < numInputs) {
+      value.attributes = node.desc.shape;
+      value.isOwned = !node.memory.buffer->isShared();
+      value.isLive = value.isOwned && entry.isLive;
+      hasSpoiledInput |= static_cast<bool>(node.fault);
+      inputs.push_back(node.memory);
+    } else {
+      if (node.absorbs == Node::Absorbs::Undecided)
+        decideAbsorption(node);
+      operands.clear();
+      for (Node *operand : node.operands)
+        operands.push_back(operand->slot);
+      value.kind = node.kind;
+      value.operands = operands;
+      value.attributes = node.attributes;
+      value.resultIndex = node.resultIndex;
+      value.isLive = entry.isLive && !entry.isResult;
+      value.isReused = value.isLive && node.wasLeftLazy;
+      if (node.absorbs != Node::Absorbs::Nothing)
+        value.absorbed = node.absorbs == Node::Absorbs::Second;
+    }
+    key.addValue(value);
+  }
+  for (uint32_t slot : results)
+    key.addResult(slot);
+}
+
+Program::Program(ArrayRef<Node *> roots) {
+  Claims &claims = Claims::get();
+  std::unique_lock lock(claims.mutex);
+  auto clearSlots = [&] {
+    for (const Entry &entry : entries)
+      entry.node->slot = Node::NoSlot;
+  };
+  llvm::scope_exit cleanUp(clearSlots);
+  while (!collect(roots)) {
+    clearSlots();
+    entries.clear();
+    claims.changed.wait(lock);
+  }
+  number(roots);
+  findLiveValues();
+  buildKey();
+  if (empty())
+    return;
+  for (const Entry &entry : entries)
+    entry.node->isRunning = !entry.node->isStored();
+  ++claims.numPrograms;
+  hasNodes = true;
+}
+
+/// Gives the nodes back. The caller has the lock.
+void Program::unlock() {
+  for (const Entry &entry : entries)
+    entry.node->isRunning = false;
+  hasNodes = false;
+  --Claims::get().numPrograms;
+  Claims::get().changed.notify_all();
+}
+
+Program::~Program() {
+  if (!hasNodes)
+    return;
+  std::lock_guard lock(Claims::get().mutex);
+  unlock();
+}
+
+static std::shared_ptr<Fault> describeBadIndex(const CheckSite &site,
+                                               int64_t index, int64_t size) {
+  return std::make_shared<Fault>(
+      Error(Error::Kind::Index,
+            format(site.function, " at ", site.caller.file_name(), ":",
+                   site.caller.line(), ": index ", index,
+                   " is out of range for axis ", site.axis, " of size ", size,
+                   site.guardsWrite ? "; nothing was written" : "")));
+}
+
+/// Gives each value the fault, if any, that spoils it.
+llvm::SmallVector<Program::NewFault, 0>
+Program::traceFaults(ArrayRef<Plan::BadIndex> badIndices,
+                     std::vector<std::shared_ptr<Fault>> &faults) const {
+  llvm::SmallVector<NewFault, 0> found;
+  int64_t numChecks = 0;
+  ProgramKey::Contents contents = key.decode();
+  for (auto [slot, value] : llvm::enumerate(contents.values)) {
+    const Node &node = *entries[slot].node;
+    std::shared_ptr<Fault> &fault = faults.emplace_back(node.fault);
+    for (int64_t operand : value.operands)
+      if (!fault)
+        fault = faults[operand];
+    if (value.kind != OpKind::CheckIndex)
+      continue;
+    const Plan::BadIndex *bad =
+        llvm::find_if(badIndices, [&](Plan::BadIndex other) {
+          return other.check == numChecks;
+        });
+    ++numChecks;
+    // Indices that are spoiled themselves say nothing new.
+    if (bad == badIndices.end() || fault)
+      continue;
+    found.push_back(
+        {describeBadIndex(*node.site, bad->index, node.attributes[0]),
+         !node.site->guardsWrite});
+    if (found.back().spoilsValues)
+      fault = found.back().fault;
+  }
+  return found;
+}
+
+llvm::SmallVector<Program::NewFault, 0> Program::commit(const Plan &plan,
+                                                        Plan::Outcome outcome) {
+  std::vector<std::shared_ptr<Fault>> faults;
+  llvm::SmallVector<NewFault, 0> found;
+  if (hasSpoiledInput || !outcome.badIndices.empty())
+    found = traceFaults(outcome.badIndices, faults);
+  llvm::append_range(results, plan.liveIds);
+  inputs.clear();
+
+  // The graph is freed after the lock is, since that can take long.
+  llvm::SmallVector<Ref<Node>, 8> operands;
+  std::lock_guard lock(Claims::get().mutex);
+  for (const Entry &entry : ArrayRef(entries).drop_front(numInputs))
+    entry.node->wasLeftLazy |= entry.isLive;
+  for (auto [slot, memory] : llvm::zip_equal(results, outcome.results)) {
+    Node &node = *entries[slot].node;
+    if (node.isStored())
+      continue;
+    node.memory = std::move(memory);
+    if (!faults.empty())
+      node.fault = faults[slot];
+    for (Node *operand : node.operands)
+      operands.push_back(Ref<Node>::adopt(operand));
+    node.operands.clear();
+    node.state.store(Node::State::Stored, std::memory_order_release);
+  }
+  unlock();
+  return found;
+}

@@ -1,0 +1,247 @@
+//===- PlanMemory.cpp - Give each result its memory -----------------------===//
+
+#include "Utils.h"
+
+#include "Arena.h"
+#include "KernelOrder.h"
+#include "latten/Transforms/LoopNest.h"
+#include "latten/Transforms/Passes.h"
+
+namespace latten {
+#define GEN_PASS_DEF_PLANMEMORYPASS
+#include "latten/Transforms/Passes.h.inc"
+} // namespace latten
+
+using namespace mlir;
+using namespace latten;
+using namespace latten::lazy;
+
+/// Builds a kernel of one op, which `build` makes from the block arguments.
+static KernelOp
+createKernel(OpBuilder &builder, Location loc, ValueRange inputs,
+             function_ref<Value(OpBuilder &, ValueRange)> build) {
+  auto kernel = KernelOp::create(builder, loc, inputs.front().getType(), inputs,
+                                 ValueRange());
+  OpBuilder inner(builder.getContext());
+  Block *body = inner.createBlock(&kernel.getRegion(), {}, inputs.getTypes(),
+                                  SmallVector<Location>(inputs.size(), loc));
+  YieldOp::create(inner, loc, build(inner, body->getArguments()));
+  return kernel;
+}
+
+/// Whether `kernel` may store result `index` over `buffer`, as far as its own
+/// reads go.
+static bool canOverwrite(KernelOp kernel, const KernelAccesses &accesses,
+                         Value buffer, unsigned index) {
+  return getDesc(buffer).numBytes() ==
+             getDesc(kernel.getResult(index)).numBytes() &&
+         llvm::all_of(kernel.getInputsMutable(), [&](OpOperand &input) {
+           return getPlace(input.get()).first != buffer ||
+                  (input.get() == buffer &&
+                   accesses.canOverwrite(input.getOperandNumber(), index));
+         });
+}
+
+/// Makes a kernel that writes over what it reads compute its value first, which
+/// costs the part that is written and not the whole destination.
+static LogicalResult separateOverlappingWrite(KernelOp kernel) {
+  auto write = kernel.getYielded().front().getDefiningOp<WriteOp>();
+  if (!write || llvm::is_contained(kernel.getYielded(), write.getValue()))
+    return success();
+  std::optional<KernelAccesses> accesses = KernelAccesses::analyze(kernel);
+  if (!accesses)
+    return failure();
+  Value dest = kernel.getUpdatedInput()->get();
+  if (canOverwrite(kernel, *accesses, dest, 0))
+    return success();
+
+  OpBuilder builder(kernel.getContext());
+  builder.setInsertionPointAfter(kernel);
+  Value value = kernel.getResult(0);
+  value.setType(write.getValue().getType());
+  KernelOp second =
+      createKernel(builder, kernel.getLoc(), {dest, value},
+                   [&](OpBuilder &inner, ValueRange arguments) -> Value {
+                     return WriteOp::create(inner, write.getLoc(), arguments[0],
+                                            arguments[1], write.getOffset(),
+                                            write.getStrides());
+                   });
+  value.replaceAllUsesExcept(second.getResult(0), second);
+  write.replaceAllUsesWith(write.getValue());
+  write.erase();
+  return success();
+}
+
+namespace {
+
+class MemoryPlanner {
+public:
+  explicit MemoryPlanner(func::FuncOp function)
+      : function(function), uses(function) {}
+  LogicalResult run();
+
+private:
+  LogicalResult plan(KernelOp kernel);
+  Value findDeadInput(KernelOp kernel, const KernelAccesses &accesses,
+                      unsigned index, ArrayRef<Value> taken) const;
+  Value allocate(KernelOp kernel, Type type);
+  void placeTemporaries();
+
+  func::FuncOp function;
+  BufferUses uses;
+};
+
+} // namespace
+
+Value MemoryPlanner::allocate(KernelOp kernel, Type type) {
+  OpBuilder builder(kernel);
+  return EmptyOp::create(builder, kernel.getLoc(), type, IntegerAttr());
+}
+
+Value MemoryPlanner::findDeadInput(KernelOp kernel,
+                                   const KernelAccesses &accesses,
+                                   unsigned index,
+                                   ArrayRef<Value> taken) const {
+  // Prefer the input that the result is a new version of: a parameter, say, and
+  // not its gradient. That is the one with the shortest way to the result.
+  SetVector<Value> sources;
+  sources.insert(kernel.getYielded()[index]);
+  Value fallback;
+  for (size_t next = 0; next < sources.size(); ++next) {
+    auto argument = dyn_cast<BlockArgument>(sources[next]);
+    if (!argument) {
+      sources.insert_range(sources[next].getDefiningOp()->getOperands());
+      continue;
+    }
+    Value input = kernel.getInputs()[argument.getArgNumber()];
+    if (!uses.isLastUse(input) || llvm::is_contained(taken, input) ||
+        !canOverwrite(kernel, accesses, input, index))
+      continue;
+    if (isa<BlockArgument>(input))
+      return input;
+    if (!fallback)
+      fallback = input;
+  }
+  return fallback;
+}
+
+LogicalResult MemoryPlanner::plan(KernelOp kernel) {
+  std::optional<KernelAccesses> accesses = KernelAccesses::analyze(kernel);
+  if (!accesses)
+    return failure();
+  SmallVector<Value> into;
+  OpOperand *updated = kernel.getUpdatedInput();
+  if (updated)
+    into.push_back(updated->get());
+  bool needsCopy = updated && !(uses.isLastUse(into[0]) &&
+                                canOverwrite(kernel, *accesses, into[0], 0));
+  for (unsigned index = into.size(); index < kernel.getNumResults(); ++index) {
+    Value dead = findDeadInput(kernel, *accesses, index, into);
+    into.push_back(dead ? dead
+                        : allocate(kernel, kernel.getResult(index).getType()));
+  }
+  uses.markRun(kernel);
+
+  if (needsCopy) {
+    OpBuilder builder(kernel);
+    KernelOp copy = createKernel(
+        builder, kernel.getLoc(), into[0],
+        [&](OpBuilder &inner, ValueRange arguments) -> Value {
+          return CopyOp::create(inner, kernel.getLoc(), arguments[0]);
+        });
+    copy.getIntoMutable().assign(allocate(copy, into[0].getType()));
+    // The kernel's own reads still go to the original.
+    into[0] = copy.getResult(0);
+    kernel.getInputsMutable().append(into[0]);
+    kernel.getYielded().front().getDefiningOp()->setOperand(
+        0, kernel.getBody()->addArgument(into[0].getType(), kernel.getLoc()));
+  }
+  kernel.getIntoMutable().assign(into);
+  return success();
+}
+
+void MemoryPlanner::placeTemporaries() {
+  // Each value, by the allocation that it ends up in.
+  DenseMap<Value, unsigned> owners;
+  SmallVector<EmptyOp> allocations;
+  SmallVector<Temporary> lives;
+  DenseSet<unsigned> returned;
+  unsigned step = 0;
+  for (Operation &op : function.front()) {
+    if (auto empty = dyn_cast<EmptyOp>(op)) {
+      owners[empty] = allocations.size();
+      allocations.push_back(empty);
+      lives.push_back({getDesc(empty).numBytes(), ~0U, 0});
+    }
+    for (Value operand : op.getOperands()) {
+      auto owner = owners.find(getPlace(operand).first);
+      if (owner == owners.end())
+        continue;
+      Temporary &life = lives[owner->second];
+      life.first = std::min(life.first, step);
+      life.last = std::max(life.last, step);
+      if (isa<func::ReturnOp, ReportIndexOp>(op))
+        returned.insert(owner->second);
+    }
+    auto kernel = dyn_cast<KernelOp>(op);
+    if (!kernel)
+      continue;
+    for (auto [result, memory] :
+         llvm::zip(kernel.getResults(), kernel.getInto()))
+      if (owners.contains(memory))
+        owners.insert({result, owners.lookup(memory)});
+    ++step;
+  }
+
+  SmallVector<EmptyOp> packed;
+  SmallVector<Temporary> temporaries;
+  for (auto [number, life] : llvm::enumerate(lives)) {
+    if (returned.contains(number) || life.first > life.last)
+      continue;
+    packed.push_back(allocations[number]);
+    temporaries.push_back(life);
+  }
+  packArena(temporaries);
+  for (auto [empty, temporary] : llvm::zip(packed, temporaries))
+    empty.setArena(temporary.offset);
+}
+
+LogicalResult MemoryPlanner::run() {
+  for (KernelOp kernel : llvm::to_vector(function.getOps<KernelOp>()))
+    if (failed(plan(kernel)))
+      return failure();
+  placeTemporaries();
+  return success();
+}
+
+namespace {
+struct PlanMemoryPass : latten::impl::PlanMemoryPassBase<PlanMemoryPass> {
+  LogicalResult planFunction(func::FuncOp function) {
+    if (!verifyProgram(function))
+      return failure();
+    for (Operation &op : function.front().without_terminator()) {
+      if (!isa<KernelOp, EmptyOp, ReportIndexOp>(op) &&
+          !getContiguousOffset(&op))
+        return op.emitOpError("is not in a kernel; run --lazy-fuse first");
+    }
+    SmallVector<KernelOp> kernels(function.getOps<KernelOp>());
+    auto isPlanned = [](KernelOp kernel) { return !kernel.getInto().empty(); };
+    if (llvm::all_of(kernels, isPlanned))
+      return success();
+    for (KernelOp kernel : kernels) {
+      if (isPlanned(kernel))
+        return kernel.emitOpError("has its memory, but other kernels do not");
+      if (failed(separateOverlappingWrite(kernel)))
+        return failure();
+    }
+    orderKernels(function);
+    return MemoryPlanner(function).run();
+  }
+
+  void runOnOperation() override {
+    if (!isGeneratedFunction(getOperation()) &&
+        failed(planFunction(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
