@@ -1,6 +1,7 @@
 """Configures lit. Run one test with `lit -v build/test/Dialect/folds.mlir`."""
 
 import os
+import platform
 from typing import Any
 
 import lit.formats  # type: ignore
@@ -22,8 +23,11 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "Inputs")
 
 config.substitutions += [
+    ("%{save}", "%{python} -m npy"),
+    ("%{foreign-target}", "neon" if platform.machine() == "x86_64" else "avx2"),
     ("%{python}", config.python),
     ("%{source}", config.latten_source_dir),
     ("%{binary}", config.latten_binary_dir),

@@ -1,1 +1,2 @@
 add_subdirectory(latten-opt)
+add_subdirectory(latten-run)
