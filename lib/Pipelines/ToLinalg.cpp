@@ -2,6 +2,7 @@
 
 #include "latten/Pipelines/ToLinalg.h"
 #include "latten/Conversion/Linalg/Passes.h"
+#include "latten/Transforms/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -9,6 +10,9 @@
 using namespace mlir;
 
 void latten::buildToLinalgPipeline(OpPassManager &manager) {
+  OpPassManager &perFunction = manager.nest("func.func");
+  perFunction.addPass(createAutodiffPass());
+  perFunction.addPass(createFoldDetachPass());
   manager.addPass(createConvertToLinalgPass());
   // Each scalar op brings its own constants and casts.
   manager.addPass(createCSEPass());

@@ -23,6 +23,14 @@ func.func @printRow(%x: !row) {
   return
 }
 
+func.func @gradient(%x: !grid) -> !grid {
+  %fixed = lazy.detach %x : !grid
+  %square = lazy.mul %x, %x : !grid
+  %loss = lazy.sum %square times %fixed : !grid over [0, 1] : !grid -> tensor<f32>
+  %dx = lazy.grad %loss wrt %x : tensor<f32> wrt !grid
+  return %dx : !grid
+}
+
 func.func @main() {
   %x = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : !grid
 
@@ -88,6 +96,10 @@ func.func @main() {
   // CHECK: [3, 2, 7, 10, 14, 6]
   %added = lazy.scatter %x into %x[%i] axis 1 accumulate : !grid into !grid, tensor<2x3xi64>
   call @print(%added) : (!grid) -> ()
+
+  // CHECK: [2, 8, 18, 32, 50, 72]
+  %dx = call @gradient(%x) : (!grid) -> !grid
+  call @print(%dx) : (!grid) -> ()
 
   // No update has changed its operand.
   // CHECK: [1, 2, 3, 4, 5, 6]
