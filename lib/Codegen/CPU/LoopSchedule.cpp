@@ -171,7 +171,7 @@ static LoopSchedule evaluate(LoopGraph graph, AxisSet vectorAxis,
 /// Unrolls the short axes for which that pays: it lets loads be hoisted, and
 /// lets the steps share what they have in common.
 static void unrollShortAxes(LoopSchedule &schedule, const CPUTarget &target) {
-  for (Axis axis : llvm::reverse(llvm::to_vector(schedule.order))) {
+  for (Axis axis : llvm::to_vector(llvm::reverse(schedule.order))) {
     const LoopGraph &graph = schedule.graph;
     if (schedule.work < MinTunedWork ||
         graph.extents[axis] > MaxShuffledStride ||
