@@ -1,7 +1,7 @@
 // RUN: latten-opt %s --lazy-decompose | FileCheck %s
 
 // CHECK-LABEL: @empty
-// CHECK-DAG: %[[NONE:.*]] = lazy.{{empty|constant dense<>}} : tensor<0x3xf32>
+// CHECK-DAG: %[[NONE:.*]] = lazy.empty : tensor<0x3xf32>
 // CHECK-DAG: %[[SUM:.*]] = lazy.constant dense<0.000000e+00> : tensor<3xf32>
 // CHECK-DAG: %[[MAX:.*]] = lazy.constant dense<0xFF800000> : tensor<3xf32>
 // CHECK: return %[[NONE]], %[[SUM]], %[[MAX]]

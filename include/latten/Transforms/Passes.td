@@ -49,7 +49,8 @@ def SimplifyPass : Lazy_Pass<"lazy-simplify"> {
 def DecomposePass : Lazy_Pass<"lazy-decompose"> {
   let summary = "Rewrite the cases that kernels do not handle";
   let description = [{
-    - An empty result, or a reduction of nothing, becomes a constant.
+    - An empty result becomes a `lazy.empty`, and a reduction of nothing a
+      constant.
     - A `lazy.concat` becomes writes into a `lazy.empty`, so that each producer
       can store straight into its part.
     - A `lazy.check_index` becomes arithmetic and a `lazy.report_index`.
