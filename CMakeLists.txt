@@ -32,6 +32,8 @@ add_subdirectory(tools)
 
 if(LATTEN_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(docs/examples)
+  add_subdirectory(tools/latten-bench)
   add_subdirectory(unittests)
   add_subdirectory(test)
 endif()

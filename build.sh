@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Installs what Latten needs on Debian, builds it in build/, and runs a part.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+packages=(
+  ccache clang-22 cmake libbenchmark-dev libgtest-dev libmlir-22-dev
+  libpthreadpool-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
+  ninja-build python3 zlib1g-dev
+)
+
+install() {
+  local missing=() name
+  for name in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$name" 2>/dev/null) == installed ]] ||
+      missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  local root=()
+  ((EUID == 0)) || root=(sudo)
+  "${root[@]}" apt-get update
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+build() {
+  install "${packages[@]}"
+  cmake --preset default --log-level=WARNING >/dev/null
+  cmake --build --preset default --parallel "$(nproc)" --target "$@"
+}
+
+lint() {
+  install clang-format-22 clang-tidy-22 git python3-venv
+  build all
+  python3 -m venv build/linters
+  build/linters/bin/pip install --quiet --requirement .ci/requirements.txt
+  sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
+  sources '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
+  build/linters/bin/ruff check .
+  build/linters/bin/ruff format --check .
+  sources '*.py' ':!test' ':!unittests' | xargs -0 build/linters/bin/mypy
+  build/linters/bin/python .ci/tidy.py build
+}
+
+case "${1:-}" in
+example)
+  build nbody
+  build/bin/nbody
+  ;;
+test)
+  build all
+  ctest --preset default --parallel "$(nproc)" "${@:2}"
+  ;;
+bench)
+  build latten-bench
+  build/bin/latten-bench "${@:2}"
+  ;;
+lint) lint ;;
+*)
+  echo "usage: $0 example | test [CTEST OPTIONS] | bench [OPTIONS] | lint" >&2
+  exit 2
+  ;;
+esac

@@ -1,0 +1,126 @@
+//===- latten-bench.cpp - Times the reference workloads -------------------===//
+//
+// A call records a workload anew and waits for its results. Its inputs are new
+// tensors, copied in from the host outside the timing.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Workloads.h"
+
+#include <benchmark/benchmark.h>
+#include <chrono>
+
+using namespace latten;
+using namespace latten::bench;
+
+template <typename Function>
+static double secondsFor(Function function) {
+  auto start = std::chrono::steady_clock::now();
+  function();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+static double median(std::vector<double> values) {
+  auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+static Tensors copyThroughHost(const Tensors &tensors) {
+  Tensors copies;
+  for (const Tensor &x : tensors)
+    copies.push_back(fromBytes({static_cast<const std::byte *>(x.data()),
+                                static_cast<size_t>(x.desc().numBytes())},
+                               x.shape(), x.dtype()));
+  return copies;
+}
+
+/// Drops every plan, and with them all machine code.
+static void emptyCaches() { setOptions(getOptions()); }
+
+/// Starts MLIR and LLVM, which happens once and not for each program.
+static void startCompiler() { materialize(cos(ones({3}))); }
+
+static void timeWorkload(benchmark::State &state, const Workload &workload) {
+  Tensors originals = workload.makeInputs();
+  materialize(originals);
+  Stats before, after;
+  auto call = [&] {
+    Tensors inputs = copyThroughHost(originals);
+    Tensors results;
+    resetPeakBytes();
+    before = stats();
+    double seconds = secondsFor([&] {
+      results = workload.run(inputs);
+      materialize(results);
+    });
+    after = stats();
+    return seconds;
+  };
+  emptyCaches();
+  startCompiler();
+  state.counters["first_ms"] = call() * 1e3;
+
+  std::vector<double> times;
+  for ([[maybe_unused]] auto iteration : state)
+    state.SetIterationTime(times.emplace_back(call()));
+  state.counters["median_ms"] = median(times) * 1e3;
+  state.counters["kernels"] =
+      static_cast<double>(after.kernels_launched - before.kernels_launched);
+  state.counters["peak_MB"] =
+      static_cast<double>(after.peak_bytes_in_use - before.bytes_in_use) / 1e6;
+  if (workload.flops == 0)
+    return;
+  static const double peak = measureFmaPeak(numThreads());
+  state.counters["peak_GFLOPS"] = peak / 1e9;
+  state.counters["share_of_peak"] = workload.flops / median(times) / peak;
+}
+
+/// From the recording of one fused pointwise kernel to its result, with no
+/// cache.
+static void timeCompilation(benchmark::State &state) {
+  Tensor x = random::normal({1000});
+  materialize(x);
+  for ([[maybe_unused]] auto iteration : state) {
+    emptyCaches();
+    startCompiler();
+    state.SetIterationTime(secondsFor([&] {
+      materialize(tanh(x * 0.5 + 1) * x + exp(-abs(x)) / (x * x + 1) -
+                  where(x > 0, x, x * 0.1));
+    }));
+  }
+}
+
+/// Recording, finding the plan, running it on 8 floats, and freeing the nodes.
+static void timeRecording(benchmark::State &state) {
+  constexpr int ops = 100;
+  Tensor x = random::normal({8});
+  materialize(x);
+  for ([[maybe_unused]] auto iteration : state) {
+    Tensor y = x;
+    for (int i = 0; i < ops; ++i)
+      y = y + x;
+    materialize(y);
+  }
+  state.counters["per_op"] =
+      benchmark::Counter(ops, benchmark::Counter::kIsIterationInvariantRate |
+                                  benchmark::Counter::kInvert);
+}
+
+int main(int argc, char **argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv))
+    return 1;
+  for (const Workload &workload : getWorkloads())
+    benchmark::RegisterBenchmark(workload.name, timeWorkload, workload)
+        ->UseManualTime()
+        ->Unit(benchmark::kMillisecond);
+  benchmark::RegisterBenchmark("compile_pointwise", timeCompilation)
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond);
+  benchmark::RegisterBenchmark("record_chain", timeRecording)
+      ->Unit(benchmark::kMicrosecond);
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
