@@ -19,3 +19,59 @@ add_latten_unittest(LattenOpsTests
   Support/ScalarTest.cpp
   Support/ShapeTest.cpp
   LINK_LIBS LattenOps)
+
+# The rest see only the public headers and the shared library.
+
+add_latten_unittest(LattenMathTests
+  Conversion/MathTest.cpp
+  LINK_LIBS Latten::latten)
+target_compile_options(LattenMathTests PRIVATE -O1 -Wno-unused-parameter)
+
+# An eager reference in plain loops, and the fixture that compares with it.
+add_library(LattenTestHarness STATIC
+  Harness/Array.cpp
+  Harness/Fixture.cpp
+  Harness/Movement.cpp
+  Harness/Pointwise.cpp
+  Harness/Reductions.cpp)
+target_include_directories(LattenTestHarness PUBLIC .)
+target_compile_options(LattenTestHarness PRIVATE -O1 -ffp-contract=off)
+target_link_libraries(LattenTestHarness PUBLIC Latten::latten GTest::gtest)
+
+# What each op computes.
+add_latten_unittest(LattenAPITests
+  API/CreationTest.cpp
+  API/IndexingTest.cpp
+  API/ManipulationTest.cpp
+  API/MatmulTest.cpp
+  API/NNTest.cpp
+  API/PointwiseTest.cpp
+  API/PrintingTest.cpp
+  API/RandomTest.cpp
+  API/ReductionsTest.cpp
+  Conversion/CastsTest.cpp
+  LINK_LIBS LattenTestHarness)
+
+# How whole programs are traced, fused and run, and how they fail.
+add_latten_unittest(LattenProgramTests
+  API/BadInputTest.cpp
+  API/FunctorTest.cpp
+  API/HardCasesTest.cpp
+  JIT/LazinessTest.cpp
+  Runtime/ThreadsTest.cpp
+  Trace/FaultsTest.cpp
+  Transforms/RandomProgramTest.cpp
+  LINK_LIBS LattenTestHarness)
+
+# The same two objects, linked in both orders.
+foreach(part Call Register)
+  add_library(LattenLinkOrder${part} OBJECT API/LinkOrder/${part}.cpp)
+  target_link_libraries(LattenLinkOrder${part} PRIVATE
+    Latten::latten GTest::gtest)
+endforeach()
+set(call $<TARGET_OBJECTS:LattenLinkOrderCall>)
+set(register $<TARGET_OBJECTS:LattenLinkOrderRegister>)
+add_latten_unittest(LattenCallFirstTest ${call} ${register}
+  LINK_LIBS Latten::latten)
+add_latten_unittest(LattenRegisterFirstTest ${register} ${call}
+  LINK_LIBS Latten::latten)
