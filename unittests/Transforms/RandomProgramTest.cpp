@@ -264,7 +264,7 @@ void RandomProgramTest::runProgram() {
   mainType = pick({Float32, Float32, Float32, Float64, Float16, Int32, Int8});
   Sizes shape;
   for (int64_t rank = between(1, 4); rank > 0; --rank)
-    shape.push_back(countOf(shape) < 200 ? pickSize() : 2);
+    shape.push_back(countOf(shape) <= 70 ? pickSize() : 2);
   define(input(mainType, shape));
 
   using Self = RandomProgramTest;
