@@ -142,8 +142,10 @@ std::optional<IndexTuple> LoopNest::bindShortReduction(const Dims &sizes,
   IndexExpr step = 0;
   if (length > 1) {
     // Reuse lets the reduction and its readers share what they both compute.
+    // A scan carries one total, so none of its own loops can be unrolled.
+    AxisSet taken = isOrdered ? outer | parallel : outer;
     for (Axis axis = 0; axis < extents.size(); ++axis)
-      if (extents[axis] == length && !(outer | serial).contains(axis))
+      if (extents[axis] == length && !taken.contains(axis))
         step = IndexExpr::variable(axis, length);
     if (step == 0)
       step = addAxis(length);

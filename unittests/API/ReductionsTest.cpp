@@ -157,6 +157,12 @@ TEST_P(ReductionsCpuTest, CumulativeSumOfEachLength) {
     check(cumulativeSum(sample(Int32, {7, 3, 19}, arrangement), between(0, 2)));
 }
 
+TEST_F(ReductionsTest, CumulativeSumOfAShortReduction) {
+  // The short sum has the length of an axis that the scan runs beside.
+  Twin total = reduction("sum")(sample(Float32, {3}), {0});
+  check(cumulativeSum(function("add")(sample(Float32, {3, 19}), total), 1));
+}
+
 TEST_F(ReductionsTest, CumulativeSumOfExtremeShapes) {
   for (const Sizes &shape :
        {Sizes{LongLength}, Sizes{523, 211}, Sizes{LongLength, 2}, Sizes{3, 0},
