@@ -75,3 +75,5 @@ add_latten_unittest(LattenCallFirstTest ${call} ${register}
   LINK_LIBS Latten::latten)
 add_latten_unittest(LattenRegisterFirstTest ${register} ${call}
   LINK_LIBS Latten::latten)
+
+add_subdirectory(Simulator)
