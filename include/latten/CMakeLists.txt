@@ -13,7 +13,7 @@ latten_tablegen(mlir-tblgen Dialect/LazyBase.td Dialect/LazyInterfaces.h.inc
 latten_tablegen(mlir-tblgen Dialect/LazyBase.td Dialect/LazyInterfaces.cpp.inc
   -gen-op-interface-defs)
 
-foreach(layer Transforms Conversion Conversion/Linalg Codegen/CPU)
+foreach(layer Transforms Conversion Conversion/Linalg Codegen/CPU Codegen/GPU)
   string(REPLACE "/" "" group ${layer})
   latten_tablegen(mlir-tblgen ${layer}/Passes.td ${layer}/Passes.h.inc
     -gen-pass-decls -name ${group})

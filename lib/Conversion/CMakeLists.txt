@@ -4,6 +4,11 @@ add_latten_library(LattenConversion
   Elements.cpp
   ExpandMathPass.cpp
   LoopGraph.cpp
+  Loops/CodeBuilder.cpp
+  Loops/LoopEmitter.cpp
+  Loops/LoopSchedule.cpp
+  Loops/NodeEmitter.cpp
+  Loops/PlanPasses.cpp
   LowerKernel.cpp
   Math/AngleReduction.cpp
   Math/ExpandMath.cpp
@@ -14,6 +19,7 @@ add_latten_library(LattenConversion
   Math/Trigonometric.cpp
   ToPlan.cpp
   LINK_LIBS LattenTransforms MLIRArithToLLVM MLIRControlFlowToLLVM
-            MLIRFuncToLLVM MLIRMathToLLVM MLIRSCFToControlFlow MLIRVectorToLLVM)
+            MLIRFuncToLLVM MLIRGPUToNVVMTransforms MLIRMathToLLVM
+            MLIRSCFToControlFlow MLIRVectorToLLVM)
 
 add_subdirectory(Linalg)

@@ -8,6 +8,8 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <numeric>
+
 using namespace latten;
 using llvm::ArrayRef;
 using llvm::SmallVector;
@@ -48,6 +50,8 @@ std::string LoopGraph::print() const {
   for (int64_t extent : extents)
     os << ' ' << extent;
   os << " serial " << serial;
+  for (int64_t alignment : alignments)
+    os << " align " << alignment;
   if (product)
     os << " row " << product->row << " column " << product->column;
   for (auto [id, node] : llvm::enumerate(nodes)) {
@@ -87,6 +91,19 @@ NodeId LoopGraph::load(DType type, unsigned argument, const IndexExpr &index) {
               .type = type,
               .index = index,
               .payload = argument});
+}
+
+SmallVector<NodeId> LoopGraph::addNodesOf(
+    const LoopGraph &other,
+    llvm::function_ref<std::optional<NodeId>(NodeId, LoopNode &)> replace) {
+  SmallVector<NodeId> newIds;
+  for (LoopNode node : other.nodes) {
+    for (NodeId &operand : node.operands)
+      operand = newIds[operand];
+    std::optional<NodeId> substitute = replace(newIds.size(), node);
+    newIds.push_back(substitute ? *substitute : add(std::move(node)));
+  }
+  return newIds;
 }
 
 int latten::getCost(const LoopNode &node) {
@@ -134,11 +151,38 @@ void LoopGraph::forEachIndex(
     visit(store.index);
 }
 
+NodeId LoopGraph::findProduct() const {
+  auto isProduct = [](const LoopNode &node) {
+    return node.kind == LoopNode::Product;
+  };
+  return llvm::find_if(nodes, isProduct) - nodes.begin();
+}
+
+int64_t LoopGraph::getLargestStride(NodeId id, Axis axis) const {
+  int64_t largest =
+      std::abs(nodes[id].index.stride(axis).value_or(MaxElements));
+  for (NodeId operand : nodes[id].operands)
+    largest = std::max(largest, getLargestStride(operand, axis));
+  return largest;
+}
+
+int64_t LoopGraph::getAlignment(unsigned argument, const IndexExpr &index,
+                                DType type, AxisSet axis, int64_t lanes) const {
+  if (alignments.empty())
+    return 0;
+  int64_t elements = std::gcd(lanes, index.getConstant());
+  for (const IndexExpr::Term &term : index.getTerms())
+    if (term.atom.axes() != axis)
+      elements = std::gcd(elements, term.weight);
+  return std::min(elements * sizeOf(type), alignments[argument]);
+}
+
 LoopGraph LoopGraph::withoutNodes() const {
   LoopGraph result;
   result.extents = extents;
   result.serial = serial;
   result.product = product;
+  result.alignments = alignments;
   return result;
 }
 

@@ -1,7 +1,12 @@
-//===- ToPlan.cpp - From kernels to launches ------------------------------===//
+//===- ToPlan.cpp - From kernels to functions and launches ----------------===//
 
 #include "latten/Conversion/ToPlan.h"
 #include "latten/Dialect/LazyOps.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace latten;
@@ -11,8 +16,8 @@ namespace {
 
 class PlanBuilder {
 public:
-  PlanBuilder(func::FuncOp function, KernelGenerator generate)
-      : function(function), generate(generate),
+  PlanBuilder(func::FuncOp function, KernelGenerator &generator)
+      : function(function), generator(generator),
         builder(function.getLoc(), function) {}
   LogicalResult build();
 
@@ -21,13 +26,17 @@ private:
     Value buffer;
     int64_t offset = 0;
   };
+  struct KernelCode {
+    SmallVector<KernelStage, 1> stages;
+    int64_t workspaceBytes;
+  };
   Place locate(Value value) const;
   Value reserve(AllocOp &shared, int64_t bytes);
   LogicalResult convert(Operation *op);
   LogicalResult convertKernel(KernelOp kernel);
 
   func::FuncOp function;
-  KernelGenerator generate;
+  KernelGenerator &generator;
   ImplicitLocOpBuilder builder;
   DenseMap<Value, Place> places;
   llvm::StringMap<KernelCode> generated;
@@ -69,11 +78,6 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
   std::optional<LoweredKernel> lowered = lowerKernel(kernel);
   if (!lowered)
     return failure();
-  auto [entry, isNew] = generated.try_emplace(lowered->graph.print());
-  KernelCode &code = entry->second;
-  if (isNew)
-    code = generate(lowered->graph, lowered->arguments.size());
-
   SmallVector<Value> buffers;
   SmallVector<int64_t> offsets;
   for (auto [operand, byteOffset] : lowered->arguments) {
@@ -81,15 +85,32 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
     buffers.push_back(place.buffer);
     offsets.push_back(place.offset + byteOffset);
   }
-  if (code.workspace) {
-    buffers.push_back(reserve(workspace, code.workspace));
+  LoopGraph &graph = lowered->graph;
+  if (std::optional<int64_t> alignment = generator.getBufferAlignment()) {
+    for (int64_t offset : offsets)
+      graph.alignments.push_back(std::gcd(offset, *alignment));
+    graph.alignments.push_back(*alignment);
+  }
+
+  auto [entry, isNew] = generated.try_emplace(graph.print());
+  KernelCode &code = entry->second;
+  if (isNew) {
+    Workspace shared{static_cast<unsigned>(buffers.size())};
+    code.stages = generator.generate(graph, shared);
+    code.workspaceBytes = shared.bytes;
+  }
+  if (code.workspaceBytes) {
+    buffers.push_back(reserve(workspace, code.workspaceBytes));
     offsets.push_back(0);
   }
   for (auto [number, stage] : llvm::enumerate(code.stages))
     LaunchOp::create(builder, stage.function, buffers, offsets, stage.units,
-                     stage.work, stage.scratch,
-                     number == 0 ? countCopiedBytes(lowered->graph) : 0,
-                     /*continued=*/number != 0);
+                     static_cast<int64_t>(std::min(stage.work, 1e18)),
+                     stage.scratch, number == 0 ? countCopiedBytes(graph) : 0,
+                     /*continued=*/number != 0, stage.threads,
+                     stage.gemm.empty()
+                         ? nullptr
+                         : builder.getDenseI64ArrayAttr(stage.gemm));
   for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
     places.insert({result, locate(memory)});
   return success();
@@ -151,7 +172,38 @@ LogicalResult PlanBuilder::build() {
   return success();
 }
 
-LogicalResult latten::convertToPlan(func::FuncOp function,
-                                    KernelGenerator generate) {
-  return PlanBuilder(function, generate).build();
+KernelGenerator::~KernelGenerator() = default;
+
+LogicalResult KernelGenerator::run() {
+  for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (!isGeneratedFunction(function) &&
+        failed(PlanBuilder(function, *this).build()))
+      return failure();
+  return success();
+}
+
+std::string KernelGenerator::addFunction(
+    const std::string &key, TypeRange parameters,
+    function_ref<void(CodeBuilder &, func::FuncOp)> emitBody) {
+  llvm::XXH128_hash_t hash =
+      llvm::xxh3_128bits(llvm::arrayRefFromStringRef(key));
+  std::string name = "kernel_" + llvm::utohexstr(hash.high64, true, 16) +
+                     llvm::utohexstr(hash.low64, true, 16);
+  if (!names.insert(name).second)
+    return name;
+
+  CodeBuilder builder(UnknownLoc::get(module.getContext()),
+                      module.getContext());
+  builder.setInsertionPointToEnd(module.getBody());
+  auto function = func::FuncOp::create(builder, name,
+                                       builder.getFunctionType(parameters, {}));
+  function->setAttr(KernelKeyAttrName, builder.getStringAttr(key));
+  if (isCompiled && isCompiled(key)) {
+    function.setPrivate();
+    return name;
+  }
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+  emitBody(builder, function);
+  func::ReturnOp::create(builder);
+  return name;
 }

@@ -95,6 +95,11 @@ static LogicalResult verifyStep(Operation *step, FunctionType signature) {
     return alloc.getBytes() >= 0 ? success()
                                  : step->emitOpError("has a negative size");
   if (auto launch = dyn_cast<LaunchOp>(step)) {
+    if (launch.getThreads() < 1 || launch.getThreads() > 1024)
+      return launch.emitOpError("needs 1 to 1024 threads");
+    constexpr size_t gemmSize = 15;
+    if (launch.getGemm() && launch.getGemm()->size() != gemmSize)
+      return launch.emitOpError("needs 15 numbers in 'gemm'");
     if (launch.getBuffers().size() != launch.getOffsets().size())
       return step->emitOpError("needs an offset for each buffer");
     if (std::min({launch.getUnits(), launch.getWork(), launch.getScratch(),

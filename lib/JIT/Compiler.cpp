@@ -104,7 +104,7 @@ private:
 
 CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
                            CPUTarget target, std::unique_ptr<Backend> backend)
-    : cpuName(options.pipeline.cpu), target(std::move(target)),
+    : cpuName(options.pipeline.target), target(std::move(target)),
       backend(std::move(backend)),
       passes(&context, ModuleOp::getOperationName()) {
   registerBuiltinDialectTranslation(context);
@@ -124,7 +124,7 @@ CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
 
 Expected<std::unique_ptr<Compiler>>
 Compiler::create(MLIRContext &context, const CompilerOptions &options) {
-  Expected<CPUTarget> target = CPUTarget::lookup(options.pipeline.cpu);
+  Expected<CPUTarget> target = CPUTarget::lookup(options.pipeline.target);
   if (!target)
     return target.takeError();
   Expected<std::unique_ptr<Backend>> backend = Backend::create(*target);

@@ -102,12 +102,12 @@ struct Engine::Session {
 
 Engine::Engine(CompilerOptions given)
     : options(std::move(given)), plans(std::make_unique<PlanCache>()) {
-  CPUPipelineOptions &pipeline = options.pipeline;
-  llvm::Expected<CPUTarget> target = CPUTarget::lookup(pipeline.cpu);
+  PipelineOptions &pipeline = options.pipeline;
+  llvm::Expected<CPUTarget> target = CPUTarget::lookup(pipeline.target);
   if (!target)
     fail(llvm::toString(target.takeError()));
   if (!target->runsOnHost)
-    fail("this machine cannot run code for '", pipeline.cpu, "'");
+    fail("this machine cannot run code for '", pipeline.target, "'");
   if (pipeline.numThreads < 0 || pipeline.numThreads > MaxThreads)
     fail("the number of threads must be from 0 to ", MaxThreads, ", not ",
          pipeline.numThreads);

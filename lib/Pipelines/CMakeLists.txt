@@ -1,6 +1,6 @@
 add_latten_library(LattenPipelines
-  ToCPU.cpp
-  LINK_LIBS LattenCodegenCPU)
+  Targets.cpp
+  LINK_LIBS LattenCodegenCPU LattenCodegenGPU)
 
 # What only the tools need. It is kept apart so that the JIT does not link linalg.
 add_latten_library(LattenRegistration

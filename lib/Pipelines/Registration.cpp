@@ -2,10 +2,12 @@
 
 #include "latten/Pipelines/Registration.h"
 #include "latten/Codegen/CPU/Passes.h"
+#include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Linalg/Passes.h"
 #include "latten/Conversion/Passes.h"
 #include "latten/Dialect/LazyOps.h"
 #include "latten/Pipelines/ToCPU.h"
+#include "latten/Pipelines/ToGPU.h"
 #include "latten/Pipelines/ToLinalg.h"
 #include "latten/Transforms/Passes.h"
 
@@ -13,7 +15,8 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -40,7 +43,8 @@ void latten::registerDialects(DialectRegistry &registry) {
                   bufferization::BufferizationDialect, cf::ControlFlowDialect,
                   func::FuncDialect, linalg::LinalgDialect, LLVM::LLVMDialect,
                   math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
-                  tensor::TensorDialect, vector::VectorDialect>();
+                  tensor::TensorDialect, vector::VectorDialect,
+                  mlir::gpu::GPUDialect, NVVM::NVVMDialect>();
 }
 
 void latten::registerPassesAndPipelines() {
@@ -51,6 +55,11 @@ void latten::registerPassesAndPipelines() {
   registerConversionPasses();
   registerConversionLinalgPasses();
   registerCodegenCPUPasses();
+  registerCodegenGPUPasses();
+  PassPipelineRegistration<>(
+      "lazy-to-gpu",
+      "Compile to launch plans and NVVM kernels, as the JIT does",
+      [](OpPassManager &manager) { buildToGPUPipeline(manager, {}); });
   PassPipelineRegistration<CPUOptions>(
       "lazy-to-cpu",
       "Compile to launch plans and LLVM functions, as the JIT does",

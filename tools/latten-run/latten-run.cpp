@@ -163,7 +163,7 @@ static LogicalResult compileAndRun() {
   std::string name = isolateEntry(*module);
 
   CompilerOptions options;
-  options.pipeline.cpu = target == "cpu" ? "native" : target.getValue();
+  options.pipeline.target = target == "cpu" ? "native" : target.getValue();
   options.pipeline.numThreads = countAvailableCPUs();
   options.verify = true;
   options.dumpDirectory =

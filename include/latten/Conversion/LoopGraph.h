@@ -73,6 +73,13 @@ public:
   NodeId apply(OpKind op, DType type, llvm::ArrayRef<NodeId> operands);
   NodeId load(DType type, unsigned argument, const IndexExpr &index);
 
+  /// Adds the nodes of `other`, and gives their new numbers. `replace` sees
+  /// each with its new operands; it may change the node, or name one to stand
+  /// for it.
+  llvm::SmallVector<NodeId> addNodesOf(
+      const LoopGraph &other,
+      llvm::function_ref<std::optional<NodeId>(NodeId, LoopNode &)> replace);
+
   const LoopNode &operator[](NodeId id) const { return nodes[id]; }
   llvm::ArrayRef<LoopNode> getNodes() const { return nodes; }
 
@@ -88,10 +95,22 @@ public:
   /// Visits the index of every load, position and store.
   void forEachIndex(llvm::function_ref<void(const IndexExpr &)> visit) const;
 
+  /// The node of kind `Product`, which must exist.
+  NodeId findProduct() const;
+  /// The largest stride along `axis` of the loads behind `id`.
+  int64_t getLargestStride(NodeId id, Axis axis) const;
+  /// The alignment, in bytes, of `lanes` consecutive elements along `axis` that
+  /// start at a multiple of `lanes`; 0 if nothing is known.
+  int64_t getAlignment(unsigned argument, const IndexExpr &index, DType type,
+                       AxisSet axis, int64_t lanes) const;
+
   /// A copy with only the nodes that a store needs, after `edit` has seen each.
   /// `edit` can drop operands, and then the nodes behind them go too.
   LoopGraph
   rebuild(llvm::function_ref<void(NodeId, LoopNode &)> edit = nullptr) const;
+
+  /// A graph over the same axes and arguments that computes nothing.
+  LoopGraph withoutNodes() const;
 
   /// Replaces axis `i` by `replacements[i]`, which is over `newExtents`.
   LoopGraph substitute(llvm::ArrayRef<int64_t> newExtents,
@@ -109,10 +128,11 @@ public:
   /// The axis that must run in order and on one thread, if there is one.
   AxisSet serial;
   std::optional<ProductAxes> product;
+  /// In bytes, of each argument and then the workspace. Empty for a target that
+  /// gains nothing by knowing.
+  llvm::SmallVector<int64_t, 0> alignments;
 
 private:
-  LoopGraph withoutNodes() const;
-
   std::vector<LoopNode> nodes;
   llvm::StringMap<NodeId> known;
 };

@@ -28,4 +28,16 @@ def ConvertToLLVMPass : Pass<"lazy-convert-to-llvm", "::mlir::ModuleOp"> {
   ];
 }
 
+def ConvertToNVVMPass : Pass<"lazy-convert-to-nvvm", "::mlir::ModuleOp"> {
+  let summary = "Lower generated GPU functions to the `llvm` and `nvvm` dialects";
+  let description = [{
+    Moves them into one `gpu.module`, and does what `--lazy-convert-to-llvm` does,
+    and upstream's `gpu` conversion too. Nothing calls `libdevice`.
+  }];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect"
+  ];
+}
+
 #endif // LATTEN_CONVERSION_PASSES_TD

@@ -1,32 +1,61 @@
-//===- ToPlan.h - From kernels to launches ----------------------*- C++ -*-===//
+//===- ToPlan.h - From kernels to functions and launches --------*- C++ -*-===//
 
 #ifndef LATTEN_CONVERSION_TOPLAN_H
 #define LATTEN_CONVERSION_TOPLAN_H
 
-#include "latten/Conversion/LoopGraph.h"
+#include "latten/Conversion/Loops/CodeBuilder.h"
+#include "latten/Conversion/Loops/LoopSchedule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace latten {
 
-/// How a target runs one kernel.
-struct KernelCode {
-  struct Stage {
-    std::string function;
-    int64_t units, work, scratch;
-  };
-  llvm::SmallVector<Stage, 1> stages;
-  /// Bytes that the stages share. If any, they are one more argument.
-  int64_t workspace = 0;
+/// One launch of a kernel. See `lazy.launch`.
+struct KernelStage {
+  std::string function;
+  int64_t units;
+  double work = 0;
+  int64_t scratch = 0;
+  int64_t threads = 1;
+  llvm::SmallVector<int64_t, 0> gemm;
 };
 
-using KernelGenerator =
-    llvm::function_ref<KernelCode(const LoopGraph &, unsigned numArguments)>;
+/// The part of code generation that no target changes.
+class KernelGenerator {
+public:
+  /// `isCompiled` says that the function with a key needs no body. It may be
+  /// null.
+  KernelGenerator(mlir::ModuleOp module,
+                  std::function<bool(llvm::StringRef)> isCompiled)
+      : module(module), isCompiled(std::move(isCompiled)) {}
+  virtual ~KernelGenerator();
 
-/// Replaces `function`, whose memory is planned, by a `lazy.plan`. Calls
-/// `generate` once for each distinct kernel.
-mlir::LogicalResult convertToPlan(mlir::func::FuncOp function,
-                                  KernelGenerator generate);
+  /// Replaces each program of the module, whose memory is planned, by a
+  /// `lazy.plan`.
+  mlir::LogicalResult run();
+
+  /// Called once for each distinct kernel of a program.
+  virtual llvm::SmallVector<KernelStage, 1> generate(const LoopGraph &graph,
+                                                     Workspace &workspace) = 0;
+  /// The alignment of buffers, if the target's code depends on that of
+  /// operands.
+  virtual std::optional<int64_t> getBufferAlignment() const {
+    return std::nullopt;
+  }
+
+protected:
+  /// Adds the function that `key` determines, if it is new, and gives its name.
+  std::string addFunction(
+      const std::string &key, mlir::TypeRange parameters,
+      llvm::function_ref<void(CodeBuilder &, mlir::func::FuncOp)> emitBody);
+
+  mlir::ModuleOp module;
+
+private:
+  std::function<bool(llvm::StringRef)> isCompiled;
+  llvm::StringSet<> names;
+};
 
 } // namespace latten
 

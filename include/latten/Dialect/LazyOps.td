@@ -161,12 +161,20 @@ def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
     offset), a range of units, and `scratch` bytes that belong to its thread.
     `work` is a rough instruction count, and `copied` the bytes that it only
     moves. A kernel can take several launches; the later are `continued`.
+
+    On a GPU a unit is a block of `threads` threads, and the function takes only
+    the addresses. `gemm` says that the launch is a plain matrix product, which a
+    library may do instead. It lists the numbers of the left, right and result
+    buffers; the element types of the operands and of the result; the batch, row,
+    column and inner sizes; and the batch, row and column strides of each operand.
   }];
   let arguments = (ins FlatSymbolRefAttr:$callee,
                        Variadic<Lazy_Buffer>:$buffers,
                        DenseI64ArrayAttr:$offsets, Lazy_IntAttr:$units,
                        Lazy_IntAttr:$work, Lazy_IntAttr:$scratch,
-                       Lazy_IntAttr:$copied, UnitAttr:$continued);
+                       Lazy_IntAttr:$copied, UnitAttr:$continued,
+                       DefaultValuedAttr<I64Attr, "1">:$threads,
+                       OptionalAttr<DenseI64ArrayAttr>:$gemm);
   let assemblyFormat = [{
     $callee `(` $buffers `)` `offsets` $offsets `units` $units `work` $work
     `scratch` $scratch `copied` $copied (`continued` $continued^)? attr-dict

@@ -16,7 +16,7 @@ class ModuleOp;
 namespace latten {
 
 struct CompilerOptions {
-  CPUPipelineOptions pipeline;
+  PipelineOptions pipeline;
   /// Runs the verifier after every pass.
   bool verify = false;
   /// If not empty, gets a file of IR for each stage of each compilation.

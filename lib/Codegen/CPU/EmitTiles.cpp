@@ -1,6 +1,8 @@
 //===- EmitTiles.cpp - The code of a matrix product -----------------------===//
 
-#include "Emit.h"
+#include "EmitTiles.h"
+
+#include "latten/Conversion/Loops/NodeEmitter.h"
 
 using namespace mlir;
 using namespace latten;
@@ -227,12 +229,7 @@ void TileEmitter::emitEpilogue(Int tile, Int panel, Value totals) {
           schedule.product,
           builder.load(builder.offset(totals, type, builder.mul(place, lanes)),
                        type, lanes));
-      SmallVector<const LoopStore *> stores(
-          llvm::make_pointer_range(graph.stores));
-      Values values;
-      for (const LoopStore &store : graph.stores)
-        values.push_back(nodes.get(store.operands[0], lanes));
-      nodes.store(stores, values);
+      nodes.storeAll();
     };
     constexpr int mostUnrolledCost = 24;
     if (cost > mostUnrolledCost)

@@ -101,29 +101,20 @@ static void chooseTile(TileSchedule &schedule, const CPUTarget &target) {
   }
 }
 
-/// The largest stride along `axis` of the loads behind `id`.
-static int64_t getLargestStride(const LoopGraph &graph, NodeId id, Axis axis) {
-  const LoopNode &node = graph[id];
-  int64_t largest = std::abs(node.index.stride(axis).value_or(MaxElements));
-  for (NodeId operand : node.operands)
-    largest = std::max(largest, getLargestStride(graph, operand, axis));
-  return largest;
-}
-
 static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   const LoopGraph &graph = schedule.graph;
   auto [row, column, depth] = *graph.product;
   NodeId lhs = graph[schedule.product].operands[0];
   NodeId rhs = graph[schedule.product].operands[1];
   auto cheapestPacking = [&, depth = depth](NodeId operand, Axis across) {
-    return getLargestStride(graph, operand, across) <=
-                   getLargestStride(graph, operand, depth)
+    return graph.getLargestStride(operand, across) <=
+                   graph.getLargestStride(operand, depth)
                ? Packing::Across
                : Packing::AlongDepth;
   };
   /// The bytes that one stretch of `operand` reaches over.
   auto spanOf = [&, depth = depth](NodeId operand) {
-    return std::min<int64_t>(getLargestStride(graph, operand, depth), 1 << 30) *
+    return std::min<int64_t>(graph.getLargestStride(operand, depth), 1 << 30) *
            schedule.stretch * sizeOf(schedule.type);
   };
 
@@ -139,7 +130,7 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   bool rhsIsCached = spanOf(rhs) <= target.level1Bytes / 2 || readers <= 1 ||
                      (readers <= 4 && spanOf(rhs) <= target.level2Bytes / 4);
   schedule.rhsPacking = graph[rhs].operands.empty() && rhsIsCached &&
-                                getLargestStride(graph, rhs, column) <= 1
+                                graph.getLargestStride(rhs, column) <= 1
                             ? Packing::None
                             : cheapestPacking(rhs, column);
 }
@@ -196,9 +187,7 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
 TileSchedule cpu::scheduleTiles(const LoopGraph &graph, const CPUTarget &target,
                                 int numThreads) {
   TileSchedule schedule{graph};
-  for (auto [id, node] : llvm::enumerate(graph.getNodes()))
-    if (node.kind == LoopNode::Product)
-      schedule.product = id;
+  schedule.product = graph.findProduct();
   auto [row, column, depth] = *graph.product;
   schedule.type = graph[schedule.product].type;
   schedule.batch =

@@ -1,19 +1,20 @@
 //===- NodeEmitter.cpp - The nodes of a graph at one point ----------------===//
 
-#include "NodeEmitter.h"
-#include "LoopSchedule.h"
+#include "latten/Conversion/Loops/NodeEmitter.h"
+#include "latten/Conversion/Loops/LoopSchedule.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace latten;
-using namespace latten::cpu;
 
 /// Where the lanes of a load or store lie.
 struct NodeEmitter::Address {
   /// That of the first lane if there is a stride, and else a vector of all.
   Value pointer;
   std::optional<int64_t> stride;
+  /// In bytes, of a consecutive access; 0 if nothing is known.
+  int64_t alignment = 0;
 };
 
 NodeEmitter::NodeEmitter(CodeBuilder &builder, const LoopGraph &graph,
@@ -36,7 +37,7 @@ NodeEmitter::NodeEmitter(CodeBuilder &builder, const LoopGraph &graph,
 
 void NodeEmitter::bindVector(Axis axis, Int first, int64_t lanes, Int active) {
   bind(axis, first);
-  state.vectorAxis = AxisSet::of(axis);
+  state.vectorAxis = lanes ? AxisSet::of(axis) : AxisSet();
   state.lanes = lanes;
   state.activeLanes = active;
 }
@@ -157,7 +158,10 @@ NodeEmitter::Address NodeEmitter::locate(unsigned argument,
   if (stride)
     return {
         builder.offset(arguments[argument], type, evaluate(index, position)),
-        stride};
+        stride,
+        stride == 1 ? graph.getAlignment(argument, index, type,
+                                         state.vectorAxis, state.lanes)
+                    : 0};
   bool isNarrow = llvm::isInt<32>(index.min()) && llvm::isInt<32>(index.max());
   Value offsets =
       evaluateLanes(index, isNarrow ? DType::Int32 : DType::Int64, position);
@@ -224,7 +228,8 @@ Value NodeEmitter::load(const LoopNode &node) {
     address.pointer = spreadPointer(builder, address.pointer, node.type, lanes,
                                     *address.stride);
   }
-  return builder.load(address.pointer, node.type, lanes, getMask());
+  return builder.load(address.pointer, node.type, lanes, getMask(),
+                      address.alignment);
 }
 
 void NodeEmitter::store(const LoopStore &store, Value value) {
@@ -240,8 +245,9 @@ void NodeEmitter::store(const LoopStore &store, Value value) {
   if (store.mode == LoopStore::Add)
     value = emitPointwise(
         builder, OpKind::Add, type, type,
-        {builder.load(address.pointer, type, lanes, mask), value});
-  builder.store(value, address.pointer, type, mask);
+        {builder.load(address.pointer, type, lanes, mask, address.alignment),
+         value});
+  builder.store(value, address.pointer, type, mask, address.alignment);
 }
 
 /// Stores whole vectors, if the first of `stores` fill consecutive fields.
@@ -288,4 +294,12 @@ void NodeEmitter::store(ArrayRef<const LoopStore *> stores,
     stores = stores.drop_front(count);
     values = values.drop_front(count);
   }
+}
+
+void NodeEmitter::storeAll() {
+  SmallVector<const LoopStore *> stores(llvm::make_pointer_range(graph.stores));
+  Values values;
+  for (const LoopStore &each : graph.stores)
+    values.push_back(get(each.operands[0], lanesOf(each.axes)));
+  store(stores, values);
 }

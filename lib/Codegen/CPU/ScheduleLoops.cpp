@@ -1,8 +1,6 @@
-//===- LoopSchedule.cpp - Loop order, vectors and units -------------------===//
+//===- ScheduleLoops.cpp - Loop order, vectors and units ------------------===//
 
-#include "LoopSchedule.h"
-
-#include "llvm/Support/raw_ostream.h"
+#include "ScheduleLoops.h"
 
 using namespace latten;
 using namespace latten::cpu;
@@ -20,85 +18,13 @@ static constexpr int64_t RowsPerBlock = 32;
 static constexpr double MinTunedWork = 8192;
 /// The size, in the units of `getCost`, that unrolling may grow a body to.
 static constexpr int MaxUnrolledCost = 400;
-
-unsigned LoopSchedule::depthOf(AxisSet axes) const {
-  unsigned depth = order.size();
-  while (depth > 0 && !axes.contains(order[depth - 1]))
-    --depth;
-  return depth;
-}
-
-int64_t LoopSchedule::stepsOf(Axis axis) const {
-  int64_t size = graph.extents[axis];
-  for (const Tile &tile : grid)
-    if (tile.axis == axis)
-      size = tile.size;
-  return vectorAxis.contains(axis) ? divideCeil(size, lanes) : size;
-}
-
-int64_t LoopSchedule::countUnits() const {
-  int64_t units = 1;
-  for (const Tile &tile : grid)
-    units *= divideCeil(graph.extents[tile.axis], tile.size);
-  return units;
-}
-
-std::string LoopSchedule::print() const {
-  std::string text = graph.print();
-  llvm::raw_string_ostream os(text);
-  os << "; order ";
-  llvm::interleave(order, os, ",");
-  os << " vector " << vectorAxis << 'x' << lanes
-     << (alwaysMasks ? " masked" : "") << " grid";
-  for (const Tile &tile : grid)
-    os << " i" << tile.axis << '/' << tile.size;
-  return text;
-}
+static constexpr int64_t MaxScratchBytes = 4 << 20;
 
 static int getTotalCost(const LoopGraph &graph) {
   int cost = 0;
   for (const LoopNode &node : graph.getNodes())
     cost += getCost(node);
   return cost;
-}
-
-/// Visits each load and store, with its stride along `axis` if that is
-/// constant.
-static void forEachAccess(
-    const LoopGraph &graph, Axis axis,
-    llvm::function_ref<void(AxisSet, std::optional<int64_t>, bool)> visit) {
-  auto strideOf = [&](const IndexExpr &index, llvm::ArrayRef<NodeId> indirect) {
-    return !indirect.empty() && graph[indirect[0]].axes.contains(axis)
-               ? std::nullopt
-               : index.stride(axis);
-  };
-  for (const LoopNode &node : graph.getNodes())
-    if (node.kind == LoopNode::Load)
-      visit(node.axes, strideOf(node.index, node.operands), /*isStore=*/false);
-  for (const LoopStore &store : graph.stores)
-    visit(store.axes,
-          strideOf(store.index, llvm::ArrayRef(store.operands).drop_front()),
-          /*isStore=*/true);
-}
-
-/// The levels decide what they can. Within one, long strides go outside.
-static void chooseOrder(LoopSchedule &schedule) {
-  const LoopGraph &graph = schedule.graph;
-  SmallVector<AxisSet> levels = graph.getLevels();
-  auto rank = [&](Axis axis) {
-    double distance = 0;
-    forEachAccess(
-        graph, axis, [&](AxisSet, std::optional<int64_t> stride, bool) {
-          distance += static_cast<double>(std::abs(stride.value_or(1)));
-        });
-    int64_t enclosed = llvm::count_if(
-        levels, [&](AxisSet level) { return level.contains(axis); });
-    return std::tuple(-enclosed, graph.serial.contains(axis),
-                      schedule.vectorAxis.contains(axis), -distance, axis);
-  };
-  schedule.order = graph.usedAxes().list();
-  llvm::sort(schedule.order,
-             [&](Axis lhs, Axis rhs) { return rank(lhs) < rank(rhs); });
 }
 
 /// The lanes of one register of the type that most of the work is done in.
@@ -291,96 +217,14 @@ static void chooseGrid(LoopSchedule &schedule, unsigned numParallel) {
   }
 }
 
-/// The reductions directly inside `outer`, if no deeper loop reads one of them.
-static SmallVector<NodeId> findSplittable(const LoopGraph &graph,
-                                          AxisSet outer) {
-  SmallVector<NodeId> reductions;
-  SmallVector<bool> needsTotal;
-  for (auto [id, node] : llvm::enumerate(graph.getNodes())) {
-    bool needs = llvm::any_of(
-        node.operands, [&](NodeId operand) { return needsTotal[operand]; });
-    if (needs && (node.axes | node.reduced) != outer)
-      return {};
-    bool isTotal = !node.reduced.empty() && node.axes == outer;
-    if (isTotal)
-      reductions.push_back(id);
-    needsTotal.push_back(needs || isTotal);
-  }
-  for (const LoopStore &store : graph.stores)
-    if (store.axes != outer && needsTotal[store.operands[0]])
-      return {};
-  return reductions;
-}
-
-/// Makes `schedule` store partial results of `reductions`, one for each tile of
-/// the axes `split`, and returns the graph that finishes them.
-static LoopGraph splitReductions(LoopSchedule &schedule,
-                                 llvm::ArrayRef<NodeId> reductions,
-                                 AxisSet outer, unsigned workspace,
-                                 int64_t &workspaceBytes) {
-  LoopGraph &first = schedule.graph;
-  LoopGraph second = first;
-  IndexExpr part;
-  int64_t numParts = 1;
-  for (const LoopSchedule::Tile &tile : schedule.grid) {
-    if (outer.contains(tile.axis))
-      continue;
-    int64_t count = divideCeil(first.extents[tile.axis], tile.size);
-    part = part * count + first.variable(tile.axis).floorDiv(tile.size);
-    numParts *= count;
-  }
-  second.extents.push_back(numParts);
-  Axis partAxis = second.extents.size() - 1;
-  auto inRow = [&](IndexExpr index) {
-    for (Axis axis : schedule.order)
-      if (outer.contains(axis))
-        index = index * first.extents[axis] + first.variable(axis);
-    return index;
-  };
-
-  auto isOuter = [&](const LoopStore &store) { return store.axes == outer; };
-  llvm::erase_if(first.stores, isOuter);
-  // New nodes go in front, since operands must come before their users.
-  LoopGraph finish;
-  finish.extents = second.extents;
-  SmallVector<NodeId> newIds;
-  for (auto [id, node] : llvm::enumerate(second.getNodes())) {
-    LoopNode copy = node;
-    for (NodeId &operand : copy.operands)
-      operand = newIds[operand];
-    if (llvm::is_contained(reductions, id)) {
-      int64_t start = workspaceBytes / sizeOf(node.type);
-      workspaceBytes +=
-          llvm::alignTo(numParts * static_cast<int64_t>(first.count(outer)) *
-                            sizeOf(node.type),
-                        64);
-      first.stores.push_back(
-          {workspace, inRow(part) + start, {static_cast<NodeId>(id)}, outer});
-      copy.operands = {finish.load(node.type, workspace,
-                                   inRow(second.variable(partAxis)) + start)};
-      copy.reduced = AxisSet::of(partAxis);
-    }
-    newIds.push_back(finish.add(copy));
-  }
-  for (LoopStore store : llvm::make_filter_range(second.stores, isOuter)) {
-    store.operands[0] = newIds[store.operands[0]];
-    finish.stores.push_back(store);
-  }
-  first = first.rebuild();
-  return finish.rebuild();
-}
-
 SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
                                                 const CPUTarget &target,
-                                                unsigned workspace,
-                                                int64_t &workspaceBytes) {
+                                                Workspace &workspace) {
   SmallVector<LoopSchedule, 1> stages = {chooseVectorAxis(graph, target)};
   LoopSchedule &schedule = stages.front();
   widenVectors(schedule, target);
 
-  SmallVector<AxisSet> levels = schedule.graph.getLevels();
-  llvm::sort(levels, [](AxisSet a, AxisSet b) { return a.size() < b.size(); });
-  levels.erase(llvm::unique(levels), levels.end());
+  SmallVector<AxisSet> levels = getSortedLevels(schedule.graph);
   AxisSet outer = levels.front() - schedule.graph.serial;
   unsigned numParallel = outer.size();
   chooseGrid(schedule, numParallel);
@@ -407,11 +251,11 @@ SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
       tileLoops(schedule, numParallel, levels[1].size(), 4 * UnitWork);
     }
     if (walksColumns || schedule.grid.size() > numOuterTiles) {
-      LoopGraph finish = splitReductions(schedule, reductions, outer, workspace,
-                                         workspaceBytes);
-      stages.append(scheduleLoops(finish, target, workspace, workspaceBytes));
+      LoopGraph finish =
+          splitReductions(schedule, reductions, outer, workspace);
+      stages.append(scheduleLoops(finish, target, workspace));
     }
   }
-  planPasses(stages.front());
+  planPasses(stages.front(), MaxScratchBytes);
   return stages;
 }

@@ -1,19 +1,12 @@
 //===- NodeEmitter.h - The nodes of a graph at one point --------*- C++ -*-===//
 
-#ifndef LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H
-#define LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H
+#ifndef LATTEN_CONVERSION_LOOPS_NODEEMITTER_H
+#define LATTEN_CONVERSION_LOOPS_NODEEMITTER_H
 
-#include "CodeBuilder.h"
 #include "latten/Conversion/LoopGraph.h"
+#include "latten/Conversion/Loops/CodeBuilder.h"
 
-namespace latten::cpu {
-
-/// The arguments of a generated function.
-struct KernelParameters {
-  Value addresses;
-  Value firstUnit, endUnit;
-  Value scratch;
-};
+namespace latten {
 
 /// Computes nodes for the current value of each axis, and remembers them until
 /// their scope ends. A node is a vector if it depends on the vector axis.
@@ -44,6 +37,8 @@ public:
 
   void bind(Axis axis, Int value) { state.axes[axis] = value; }
   /// Binds `axis` to `lanes` values from `first`, of which `active` exist.
+  /// `first` is a multiple of `lanes`, if the graph has alignments. 0 lanes
+  /// bind a scalar.
   void bindVector(Axis axis, Int first, int64_t lanes, Int active);
   void define(NodeId id, Value value) { state.nodes[id] = value; }
 
@@ -51,6 +46,8 @@ public:
   std::function<Value(NodeId)> reload;
 
   Value get(NodeId id);
+  /// Computes `node` anew from its operands, and does not remember it.
+  Value compute(const LoopNode &node);
   /// The node's value in `lanes` lanes, even if it is the same in all.
   Value get(NodeId id, int64_t lanes);
   /// The lanes of a value over `axes`; 0 for a scalar.
@@ -65,10 +62,11 @@ public:
   /// Runs `stores` with `values` for their first operands.
   void store(llvm::ArrayRef<const LoopStore *> stores,
              llvm::ArrayRef<Value> values);
+  /// Runs all of the graph's stores, which must be over the same axes.
+  void storeAll();
 
 private:
   struct Address;
-  Value compute(const LoopNode &node);
   Value evaluateLanes(const IndexExpr &index, DType type, Value indirect);
   Address locate(unsigned argument, const IndexExpr &index, DType type,
                  llvm::ArrayRef<NodeId> indirect);
@@ -84,6 +82,6 @@ private:
   State state;
 };
 
-} // namespace latten::cpu
+} // namespace latten
 
-#endif // LATTEN_LIB_CODEGEN_CPU_NODEEMITTER_H
+#endif // LATTEN_CONVERSION_LOOPS_NODEEMITTER_H

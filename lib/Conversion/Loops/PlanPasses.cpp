@@ -7,26 +7,25 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "LoopSchedule.h"
+#include "latten/Conversion/Loops/LoopSchedule.h"
 
 #include "llvm/ADT/BitVector.h"
 
 using namespace latten;
-using namespace latten::cpu;
 using llvm::ArrayRef;
 using llvm::BitVector;
 using llvm::SmallVector;
 
 /// Two loads and an addition cost more than a store and a load from the cache.
 static constexpr int MinStashedCost = 5;
-static constexpr int64_t MaxScratchBytes = 4 << 20;
 
 namespace {
 
 class PassPlanner {
 public:
-  explicit PassPlanner(LoopSchedule &schedule)
-      : schedule(schedule), graph(schedule.graph) {}
+  PassPlanner(LoopSchedule &schedule, int64_t maxScratchBytes)
+      : schedule(schedule), graph(schedule.graph),
+        maxScratchBytes(maxScratchBytes) {}
 
   /// Plans `sinks` inside `depth` loops, where `ready` needs no computing.
   LoopBody plan(unsigned depth, ArrayRef<Sink> sinks, BitVector ready);
@@ -43,6 +42,7 @@ private:
 
   LoopSchedule &schedule;
   const LoopGraph &graph;
+  int64_t maxScratchBytes;
 };
 
 } // namespace
@@ -136,7 +136,7 @@ std::optional<unsigned> PassPlanner::addStash(NodeId id, unsigned depth) {
   }
   double bytes = size * graph.count(inner - schedule.vectorAxis) *
                  static_cast<double>(sizeOf(node.type));
-  if (bytes > static_cast<double>(MaxScratchBytes - schedule.scratchBytes))
+  if (bytes > static_cast<double>(maxScratchBytes - schedule.scratchBytes))
     return std::nullopt;
   auto stride = static_cast<int64_t>(size);
   for (Axis axis : llvm::reverse(schedule.order)) {
@@ -207,10 +207,11 @@ LoopBody PassPlanner::plan(unsigned depth, ArrayRef<Sink> sinks,
   return body;
 }
 
-void cpu::planPasses(LoopSchedule &schedule) {
+void latten::planPasses(LoopSchedule &schedule, int64_t maxScratchBytes) {
   SmallVector<Sink> stores;
   for (unsigned id = 0; id < schedule.graph.stores.size(); ++id)
     stores.push_back({Sink::Store, id});
-  schedule.body = PassPlanner(schedule).plan(
-      0, stores, BitVector(schedule.graph.getNodes().size()));
+  schedule.body =
+      PassPlanner(schedule, maxScratchBytes)
+          .plan(0, stores, BitVector(schedule.graph.getNodes().size()));
 }

@@ -6,12 +6,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H
-#define LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H
+#ifndef LATTEN_CONVERSION_LOOPS_CODEBUILDER_H
+#define LATTEN_CONVERSION_LOOPS_CODEBUILDER_H
 
 #include "latten/Conversion/Elements.h"
 
-namespace latten::cpu {
+namespace latten {
 
 using mlir::Value;
 using Values = llvm::SmallVector<Value>;
@@ -39,12 +39,17 @@ public:
   Int div(Int lhs, int64_t divisor);
   Int rem(Int lhs, int64_t divisor);
   Value less(Int lhs, Int rhs);
+  /// `lhs && rhs`, where null stands for true.
+  Value both(Value lhs, Value rhs);
 
   /// Runs `body` from `begin` up to `end`. It updates `carried`.
   void loop(Int begin, Int end, int64_t step, Values &carried,
             llvm::function_ref<void(Int)> body);
   void loop(Int begin, Int end, int64_t step,
             llvm::function_ref<void(Int)> body);
+  /// Runs `body` if `condition` holds or is null. It updates `carried`.
+  void ifTrue(Value condition, Values &carried,
+              llvm::function_ref<void()> body);
   /// Runs `body` if `lhs < rhs`. It updates `carried`.
   void ifLess(Int lhs, Int rhs, Values &carried,
               llvm::function_ref<void()> body);
@@ -52,6 +57,10 @@ public:
 
   /// `value` in each of `lanes`, unless it is a vector already or `lanes` is 0.
   Value splat(Value value, int64_t lanes);
+  /// Lane `position` of `value`, or all of a scalar.
+  Value lane(Value value, int64_t position);
+  /// A vector of `scalars`, or the only one.
+  Value pack(llvm::ArrayRef<Value> scalars);
   /// The vector 0, `step`, 2 * `step`, ... of the integer `type`.
   Value ramp(DType type, int64_t lanes, int64_t step);
   /// True in the lanes from `first` up to `end`; null if that is all of them.
@@ -69,15 +78,18 @@ public:
   Value offset(Value base, DType type, Int elements);
   Value loadPointer(Value array, int64_t index);
   /// Loads `lanes` consecutive elements, or gathers if `address` is a vector.
-  /// Lanes outside `mask` touch no memory, and are 0.
-  Value load(Value address, DType type, int64_t lanes, Value mask = nullptr);
-  void store(Value value, Value address, DType type, Value mask = nullptr);
+  /// Lanes outside `mask` touch no memory, and are 0. `alignment` is in bytes,
+  /// and by default that of one element.
+  Value load(Value address, DType type, int64_t lanes, Value mask = nullptr,
+             int64_t alignment = 0);
+  void store(Value value, Value address, DType type, Value mask = nullptr,
+             int64_t alignment = 0);
 
 private:
   template <typename Op>
   Int binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t));
 };
 
-} // namespace latten::cpu
+} // namespace latten
 
-#endif // LATTEN_LIB_CODEGEN_CPU_CODEBUILDER_H
+#endif // LATTEN_CONVERSION_LOOPS_CODEBUILDER_H

@@ -1,8 +1,10 @@
-//===- ToCPU.cpp - The pipeline from a program to CPU code ----------------===//
+//===- Targets.cpp - The pipelines from a program to machine code ---------===//
 
-#include "latten/Pipelines/ToCPU.h"
 #include "latten/Codegen/CPU/Passes.h"
+#include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Passes.h"
+#include "latten/Pipelines/ToCPU.h"
+#include "latten/Pipelines/ToGPU.h"
 #include "latten/Transforms/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -17,8 +19,9 @@ ArrayRef<StringLiteral> latten::getOptionalPasses() {
   return names;
 }
 
-void latten::buildToCPUPipeline(OpPassManager &manager,
-                                const CPUPipelineOptions &options) {
+/// Up to kernels with their memory, which every target shares.
+static void addPlanningPasses(OpPassManager &manager,
+                              const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
     if (!llvm::is_contained(options.skippedPasses, pass->getArgument()))
@@ -34,8 +37,20 @@ void latten::buildToCPUPipeline(OpPassManager &manager,
   add(createSimplifyPass());
   add(createFusePass());
   add(createPlanMemoryPass());
+}
 
-  manager.addPass(createCodegenCPUPass({options.cpu, options.numThreads},
+void latten::buildToGPUPipeline(OpPassManager &manager,
+                                const PipelineOptions &options) {
+  addPlanningPasses(manager, options);
+  manager.addPass(createCodegenGPUPass(options.isCompiled));
+  manager.addPass(createExpandMathPass());
+  manager.addPass(createConvertToNVVMPass());
+}
+
+void latten::buildToCPUPipeline(OpPassManager &manager,
+                                const PipelineOptions &options) {
+  addPlanningPasses(manager, options);
+  manager.addPass(createCodegenCPUPass({options.target, options.numThreads},
                                        options.isCompiled));
   manager.addPass(createExpandMathPass());
   manager.addPass(createConvertToLLVMPass());

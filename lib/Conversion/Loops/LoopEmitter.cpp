@@ -1,68 +1,28 @@
-//===- EmitLoops.cpp - The code of a loop schedule ------------------------===//
+//===- LoopEmitter.cpp - The code of a loop schedule ----------------------===//
 
-#include "Emit.h"
+#include "latten/Conversion/Loops/LoopEmitter.h"
+
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <cmath>
 
 using namespace mlir;
 using namespace latten;
-using namespace latten::cpu;
 
 /// A float sum adds this many terms per lane at a time, then adds the block to
 /// a float64 total. Its error thus does not grow with its length.
 static constexpr int64_t BlockSteps = 32;
 
-namespace {
+LoopEmitter::LoopEmitter(CodeBuilder &builder, const LoopSchedule &schedule,
+                         Value addresses, Value scratch)
+    : builder(builder), schedule(schedule), graph(schedule.graph),
+      nodes(builder, graph, addresses), scratch(scratch) {
+  nodes.reload = [this](NodeId id) { return reload(id); };
+  for (int64_t extent : graph.extents)
+    ranges.push_back({0, extent});
+}
 
-class LoopEmitter {
-public:
-  LoopEmitter(CodeBuilder &builder, const LoopSchedule &schedule,
-              const KernelParameters &parameters)
-      : builder(builder), schedule(schedule), graph(schedule.graph),
-        parameters(parameters), nodes(builder, graph, parameters.addresses) {}
-  void emit();
-
-private:
-  struct Range {
-    Int begin, end;
-  };
-  /// A reduction under way. Its value is the entry of `carried` with its
-  /// number.
-  struct Accumulator {
-    NodeId node;
-    int64_t lanes;
-    bool isBlocked;
-  };
-
-  void emitBody(const LoopBody &body, unsigned depth);
-  void emitPass(const LoopBody::Pass &pass, unsigned depth);
-  void emitLoop(const LoopBody &body, unsigned depth);
-  void emitBlock(unsigned depth, function_ref<void()> steps);
-  bool endsBlockedSum(const Accumulator &accumulator, unsigned depth) const;
-  void accumulate(NodeId id);
-  Value scan(const LoopStore &store, Value value);
-  Value identity(OpKind combiner, DType type, int64_t lanes) {
-    return emitConstant(builder, type, getIdentity(combiner, type), lanes);
-  }
-  Value combine(OpKind combiner, DType type, ValueRange operands) {
-    return emitPointwise(builder, combiner, type, type, operands);
-  }
-  Value locateStash(unsigned number);
-
-  CodeBuilder &builder;
-  const LoopSchedule &schedule;
-  const LoopGraph &graph;
-  KernelParameters parameters;
-  NodeEmitter nodes;
-  SmallVector<Range> ranges;
-  SmallVector<Accumulator> accumulators;
-  /// The accumulators, or else the total of a running sum.
-  Values carried;
-  /// The stashes that are complete, by node.
-  DenseMap<NodeId, unsigned> stashed;
-};
-
-} // namespace
+LoopEmitter::~LoopEmitter() = default;
 
 /// Running sums of floats are long, and every step is a result.
 static DType getRunningType(DType type) {
@@ -71,10 +31,17 @@ static DType getRunningType(DType type) {
 
 Value LoopEmitter::locateStash(unsigned number) {
   const Stash &stash = schedule.stashes[number];
-  Value base =
-      builder.offset(parameters.scratch, DType::UInt8, stash.byteOffset);
+  Value base = builder.offset(scratch, DType::UInt8, stash.byteOffset);
   return builder.offset(base, graph[stash.node].type,
                         nodes.evaluate(stash.index));
+}
+
+Value LoopEmitter::reload(NodeId id) {
+  auto stash = stashed.find(id);
+  if (stash == stashed.end())
+    return nullptr;
+  return builder.load(locateStash(stash->second), graph[id].type,
+                      nodes.lanesOf(graph[id].axes));
 }
 
 void LoopEmitter::accumulate(NodeId id) {
@@ -90,8 +57,11 @@ void LoopEmitter::accumulate(NodeId id) {
   operands.push_back(carried[number]);
   Value next = combine(operands.size() == 3 ? OpKind::Fma : node.op, node.type,
                        operands);
-  if (Value mask = nodes.lanesOf(node.reduced) ? nodes.getMask() : nullptr)
-    next = combine(OpKind::Select, node.type, {mask, next, carried[number]});
+  Value mask = nodes.lanesOf(node.reduced) ? nodes.getMask() : nullptr;
+  for (Value counts : {mask, isInRange})
+    if (counts)
+      next =
+          combine(OpKind::Select, node.type, {counts, next, carried[number]});
   carried[number] = next;
 }
 
@@ -107,11 +77,37 @@ Value LoopEmitter::scan(const LoopStore &store, Value value) {
         llvm::to_vector(llvm::seq(lanes - distance, 2 * lanes - distance)));
     sums = combine(OpKind::Add, wide, {sums, shifted});
   }
-  sums = combine(OpKind::Add, wide, {sums, carried[0]});
-  carried[0] =
-      lanes ? builder.shuffle(sums, SmallVector<int64_t>(lanes, lanes - 1))
-            : sums;
+  if (schedule.threadsOf(graph.serial.list().front()) == 1) {
+    sums = combine(OpKind::Add, wide, {sums, carried[0]});
+    carried[0] =
+        lanes ? builder.shuffle(sums, SmallVector<int64_t>(lanes, lanes - 1))
+              : sums;
+    return emitCast(builder, sums, wide, type);
+  }
+  ThreadSums threads = scanThreads(wide, builder.lane(sums, lanes - 1));
+  auto addToCarried = [&](Value sum) {
+    return combine(OpKind::Add, wide, {carried[0], builder.splat(sum, lanes)});
+  };
+  sums = combine(OpKind::Add, wide, {sums, addToCarried(threads.before)});
+  carried[0] = addToCarried(threads.all);
   return emitCast(builder, sums, wide, type);
+}
+
+void LoopEmitter::emitStores(ArrayRef<const LoopStore *> stores,
+                             ArrayRef<Value> values, unsigned depth) {
+  // The threads of deeper loops all have these values. One stores them, when
+  // the others have read what it may overwrite.
+  Value isWriter = isInRange;
+  SmallVector<Axis, 8> deeper = schedule.getSharedAxes(depth).list();
+  if (!deeper.empty())
+    synchronize();
+  for (Axis axis : deeper)
+    isWriter = builder.both(isWriter, builder.less(getThread(axis), 1));
+  Values none;
+  builder.ifTrue(isWriter, none, [&] {
+    NodeEmitter::Scope scope(nodes);
+    nodes.store(stores, values);
+  });
 }
 
 void LoopEmitter::emitBody(const LoopBody &body, unsigned depth) {
@@ -139,7 +135,8 @@ void LoopEmitter::emitBody(const LoopBody &body, unsigned depth) {
                                                            : value);
     }
   }
-  nodes.store(stores, values);
+  if (!stores.empty())
+    emitStores(stores, values, depth);
   stashed = outerStashes;
 }
 
@@ -154,7 +151,8 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
     bool isVector = !((node.axes | node.reduced) & schedule.vectorAxis).empty();
     bool isBlocked =
         node.op == OpKind::Add && isFloat(node.type) && steps > BlockSteps;
-    accumulators.push_back({id, isVector ? schedule.lanes : 0, isBlocked});
+    accumulators.push_back(
+        {id, isVector ? schedule.getVectorLanes() : 0, isBlocked});
     carried.push_back(identity(node.op, isBlocked ? DType::Float64 : node.type,
                                accumulators.back().lanes));
   }
@@ -162,9 +160,9 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
   bool startsScan = anchor.mode == LoopStore::RunningSum &&
                     graph.serial.contains(schedule.order[depth]);
   if (startsScan)
-    carried.push_back(
-        identity(OpKind::Add, getRunningType(graph[anchor.operands[0]].type),
-                 schedule.vectorAxis.empty() ? 0 : schedule.lanes));
+    carried.push_back(identity(OpKind::Add,
+                               getRunningType(graph[anchor.operands[0]].type),
+                               schedule.getVectorLanes()));
 
   emitLoop(pass.body, depth);
 
@@ -175,9 +173,10 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
     DType type =
         accumulators.pop_back_val().isBlocked ? DType::Float64 : node.type;
     Value total = carried.pop_back_val();
-    if (!(node.reduced & schedule.vectorAxis).empty())
+    if (schedule.lanes > 1 && !(node.reduced & schedule.vectorAxis).empty())
       total = builder.foldLanes(node.op, type, total);
-    nodes.define(id, emitCast(builder, total, type, node.type));
+    nodes.define(
+        id, combineThreads(node, emitCast(builder, total, type, node.type)));
   }
   stashed.insert_range(pass.stashed);
 }
@@ -206,36 +205,60 @@ void LoopEmitter::emitBlock(unsigned depth, function_ref<void()> steps) {
                                    DType::Float64)});
 }
 
+void LoopEmitter::emitStep(const LoopBody &body, unsigned depth, Int position,
+                           Int active) {
+  Axis axis = schedule.order[depth];
+  NodeEmitter::Scope scope(nodes);
+  if (!schedule.vectorAxis.contains(axis))
+    nodes.bind(axis, position);
+  else
+    nodes.bindVector(axis, position, schedule.getVectorLanes(),
+                     schedule.alwaysMasks
+                         ? builder.sub(graph.extents[axis], position)
+                         : active);
+  emitBody(body, depth + 1);
+}
+
+/// One step for each of the threads that share the loop at `depth`.
+void LoopEmitter::emitSharedStep(const LoopBody &body, unsigned depth,
+                                 Int first, Int end) {
+  Axis axis = schedule.order[depth];
+  int64_t step = schedule.lanesOf(axis);
+  Int position = builder.add(first, builder.mul(getThread(axis), step));
+  if (schedule.threadsOf(axis) == 1 ||
+      graph.extents[axis] % schedule.strideOf(axis) == 0)
+    return emitStep(body, depth, position, step);
+  if (!schedule.threadsMeetIn(depth))
+    return builder.ifLess(position, end, carried,
+                          [&] { emitStep(body, depth, position, step); });
+  // Every thread must reach each meeting, so those past the end repeat the last
+  // step, to no effect.
+  llvm::SaveAndRestore inRange(
+      isInRange, builder.both(isInRange, builder.less(position, end)));
+  emitStep(body, depth, builder.min(position, builder.sub(end, step)), step);
+}
+
 void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   Axis axis = schedule.order[depth];
   int64_t extent = graph.extents[axis];
-  bool isVector = schedule.vectorAxis.contains(axis);
-  int64_t step = isVector ? schedule.lanes : 1;
-  bool masksAll = isVector && schedule.alwaysMasks;
-  auto emitStep = [&](Int position, Int active) {
-    NodeEmitter::Scope scope(nodes);
-    if (isVector)
-      nodes.bindVector(axis, position, step,
-                       masksAll ? builder.sub(extent, position) : active);
-    else
-      nodes.bind(axis, position);
-    emitBody(body, depth + 1);
-  };
-
+  int64_t step = schedule.strideOf(axis);
   Range range = ranges[axis];
-  int64_t tail = masksAll ? 0 : extent % step;
+  int64_t tail = schedule.alwaysMasks ? 0 : extent % schedule.lanesOf(axis);
   int64_t steps = schedule.stepsOf(axis);
   Int end = tail ? builder.min(range.end, extent - tail) : range.end;
   auto emitSteps = [&](Int begin, Int limit) {
     if (steps == 1 && tail == 0)
-      return emitStep(begin, step);
+      return emitSharedStep(body, depth, begin, limit);
     builder.loop(begin, limit, step, carried,
-                 [&](Int position) { emitStep(position, step); });
+                 [&](Int first) { emitSharedStep(body, depth, first, limit); });
   };
   auto emitTail = [&] {
-    if (tail)
-      builder.ifLess(extent - tail, range.end, carried,
-                     [&] { emitStep(extent - tail, tail); });
+    if (!tail)
+      return;
+    builder.ifLess(extent - tail, range.end, carried, [&] {
+      builder.ifLess(getThread(axis), 1, carried,
+                     [&] { emitStep(body, depth, extent - tail, tail); });
+    });
   };
 
   auto isBlocked = [&](const Accumulator &a) {
@@ -263,40 +286,28 @@ void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
     emitBlock(depth, emitTail);
 }
 
-void LoopEmitter::emit() {
-  nodes.reload = [&](NodeId id) -> Value {
-    auto stash = stashed.find(id);
-    if (stash == stashed.end())
-      return nullptr;
-    return builder.load(locateStash(stash->second), graph[id].type,
-                        nodes.lanesOf(graph[id].axes));
-  };
-  for (int64_t extent : graph.extents)
-    ranges.push_back({0, extent});
-  if (schedule.grid.empty())
-    return emitBody(schedule.body, 0);
-
-  for (NodeId id : schedule.body.passes.front().hoisted)
-    nodes.get(id);
-  builder.loop(parameters.firstUnit, parameters.endUnit, 1, [&](Int unit) {
-    for (auto [number, tile] : llvm::enumerate(llvm::reverse(schedule.grid))) {
-      int64_t extent = graph.extents[tile.axis];
-      int64_t count = llvm::divideCeil(extent, tile.size);
-      bool isOutermost = number + 1 == schedule.grid.size();
-      Int begin =
-          builder.mul(isOutermost ? unit : builder.rem(unit, count), tile.size);
-      Int end = builder.add(begin, tile.size);
-      ranges[tile.axis] = {begin,
-                           extent % tile.size ? builder.min(end, extent) : end};
-      // A partial result is stored by the number of its tile.
-      nodes.bind(tile.axis, begin);
-      unit = builder.div(unit, count);
-    }
-    emitBody(schedule.body, 0);
-  });
+void LoopEmitter::emitUnit(Int unit) {
+  for (auto [number, tile] : llvm::enumerate(llvm::reverse(schedule.grid))) {
+    int64_t extent = graph.extents[tile.axis];
+    int64_t count = llvm::divideCeil(extent, tile.size);
+    bool isOutermost = number + 1 == schedule.grid.size();
+    Int begin =
+        builder.mul(isOutermost ? unit : builder.rem(unit, count), tile.size);
+    Int end = builder.add(begin, tile.size);
+    ranges[tile.axis] = {begin,
+                         extent % tile.size ? builder.min(end, extent) : end};
+    // A partial result is stored by the number of its tile.
+    nodes.bind(tile.axis, begin);
+    unit = builder.div(unit, count);
+  }
+  startUnit();
+  emitBody(schedule.body, 0);
 }
 
-void cpu::emitLoops(CodeBuilder &builder, const LoopSchedule &schedule,
-                    const KernelParameters &parameters) {
-  LoopEmitter(builder, schedule, parameters).emit();
+void LoopEmitter::emitUnits(Int first, Int end) {
+  if (schedule.grid.empty())
+    return emitUnit(0);
+  for (NodeId id : schedule.body.passes.front().hoisted)
+    nodes.get(id);
+  builder.loop(first, end, 1, [&](Int unit) { emitUnit(unit); });
 }

@@ -1,6 +1,6 @@
 //===- CodeBuilder.cpp - Loops, addresses and vectors ---------------------===//
 
-#include "CodeBuilder.h"
+#include "latten/Conversion/Loops/CodeBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -9,7 +9,6 @@
 
 using namespace mlir;
 using namespace latten;
-using namespace latten::cpu;
 
 static int64_t lanesOf(Value value) {
   auto vector = dyn_cast<VectorType>(value.getType());
@@ -77,6 +76,12 @@ Value CodeBuilder::less(Int lhs, Int rhs) {
                                toValue(rhs));
 }
 
+Value CodeBuilder::both(Value lhs, Value rhs) {
+  if (lhs && rhs)
+    return arith::AndIOp::create(*this, lhs, rhs);
+  return lhs ? lhs : rhs;
+}
+
 void CodeBuilder::loop(Int begin, Int end, int64_t step, Values &carried,
                        function_ref<void(Int)> body) {
   if (begin.known && end.known && *end.known - *begin.known <= step) {
@@ -108,8 +113,15 @@ void CodeBuilder::ifLess(Int lhs, Int rhs, Values &carried,
       body();
     return;
   }
-  auto op = scf::IfOp::create(*this, ValueRange(carried).getTypes(),
-                              less(lhs, rhs), /*addThenBlock=*/true,
+  ifTrue(less(lhs, rhs), carried, body);
+}
+
+void CodeBuilder::ifTrue(Value condition, Values &carried,
+                         function_ref<void()> body) {
+  if (!condition)
+    return body();
+  auto op = scf::IfOp::create(*this, ValueRange(carried).getTypes(), condition,
+                              /*addThenBlock=*/true,
                               /*addElseBlock=*/!carried.empty());
   if (!carried.empty()) {
     setInsertionPointToEnd(op.elseBlock());
@@ -136,6 +148,21 @@ Value CodeBuilder::splat(Value value, int64_t lanes) {
     return value;
   return vector::BroadcastOp::create(
       *this, VectorType::get(lanes, value.getType()), value);
+}
+
+Value CodeBuilder::lane(Value value, int64_t position) {
+  return lanesOf(value) ? vector::ExtractOp::create(*this, value, position)
+                        : value;
+}
+
+Value CodeBuilder::pack(ArrayRef<Value> scalars) {
+  if (scalars.size() == 1)
+    return scalars.front();
+  Value vector = splat(scalars.front(), static_cast<int64_t>(scalars.size()));
+  for (size_t position = 1; position < scalars.size(); ++position)
+    vector = vector::InsertOp::create(*this, scalars[position], vector,
+                                      static_cast<int64_t>(position));
+  return vector;
 }
 
 Value CodeBuilder::ramp(DType type, int64_t lanes, int64_t step) {
@@ -165,9 +192,7 @@ Value CodeBuilder::mask(int64_t lanes, Int first, Int end) {
   Value below = end.known && *end.known >= lanes
                     ? nullptr
                     : compare(arith::CmpIPredicate::slt, end);
-  if (above && below)
-    return arith::AndIOp::create(*this, above, below);
-  return above ? above : below;
+  return both(above, below);
 }
 
 Value CodeBuilder::shuffle(ArrayRef<Value> sources,
@@ -219,10 +244,8 @@ Value CodeBuilder::foldLanes(OpKind combiner, DType type, Value vector) {
     };
     vector = emitPointwise(*this, combiner, type, type, {part(0), part(half)});
   }
-  auto lane = [&](int64_t position) -> Value {
-    return vector::ExtractOp::create(*this, vector, position);
-  };
-  return emitPointwise(*this, combiner, type, type, {lane(0), lane(1)});
+  return emitPointwise(*this, combiner, type, type,
+                       {lane(vector, 0), lane(vector, 1)});
 }
 
 //===----------------------------------------------------------------------===//
@@ -250,10 +273,11 @@ Value CodeBuilder::loadPointer(Value array, int64_t index) {
                               offset(array, DType::Int64, index));
 }
 
-Value CodeBuilder::load(Value address, DType type, int64_t lanes, Value mask) {
+Value CodeBuilder::load(Value address, DType type, int64_t lanes, Value mask,
+                        int64_t bytes) {
   DType stored = inMemory(type);
   Type result = getRegisterType(getContext(), stored, lanes);
-  auto alignment = static_cast<uint32_t>(sizeOf(type));
+  auto alignment = static_cast<uint32_t>(std::max(bytes, sizeOf(type)));
   if (lanesOf(address) && !mask)
     mask = emitConstant(*this, DType::Bool, 1, lanes);
   Value value;
@@ -270,9 +294,10 @@ Value CodeBuilder::load(Value address, DType type, int64_t lanes, Value mask) {
   return emitCast(*this, value, stored, type);
 }
 
-void CodeBuilder::store(Value value, Value address, DType type, Value mask) {
+void CodeBuilder::store(Value value, Value address, DType type, Value mask,
+                        int64_t bytes) {
   value = emitCast(*this, value, type, inMemory(type));
-  auto alignment = static_cast<uint32_t>(sizeOf(type));
+  auto alignment = static_cast<uint32_t>(std::max(bytes, sizeOf(type)));
   if (int64_t lanes = lanesOf(address))
     LLVM::masked_scatter::create(
         *this, value, address,

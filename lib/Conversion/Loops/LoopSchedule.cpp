@@ -1,0 +1,185 @@
+//===- LoopSchedule.cpp - What every target's loop schedules share --------===//
+
+#include "latten/Conversion/Loops/LoopSchedule.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+using namespace latten;
+using llvm::divideCeil;
+using llvm::SmallVector;
+
+unsigned LoopSchedule::depthOf(AxisSet axes) const {
+  unsigned depth = order.size();
+  while (depth > 0 && !axes.contains(order[depth - 1]))
+    --depth;
+  return depth;
+}
+
+int64_t LoopSchedule::threadsOf(Axis axis) const {
+  for (const Tile &shared : threads)
+    if (shared.axis == axis)
+      return shared.size;
+  return 1;
+}
+
+AxisSet LoopSchedule::getSharedAxes(unsigned depth) const {
+  AxisSet shared;
+  for (Axis axis : llvm::ArrayRef(order).drop_front(depth))
+    if (threadsOf(axis) > 1)
+      shared |= AxisSet::of(axis);
+  return shared;
+}
+
+bool LoopSchedule::threadsMeetIn(unsigned depth) const {
+  if (!(getSharedAxes(depth) & graph.serial).empty())
+    return true;
+  return llvm::any_of(graph.getLevels(), [&](AxisSet level) {
+    return depthOf(level) > depth && !getSharedAxes(depthOf(level)).empty();
+  });
+}
+
+int64_t LoopSchedule::stepsOf(Axis axis) const {
+  int64_t size = graph.extents[axis];
+  for (const Tile &tile : grid)
+    if (tile.axis == axis)
+      size = tile.size;
+  return divideCeil(size, strideOf(axis));
+}
+
+int64_t LoopSchedule::countUnits() const {
+  int64_t units = 1;
+  for (const Tile &tile : grid)
+    units *= divideCeil(graph.extents[tile.axis], tile.size);
+  return units;
+}
+
+std::string LoopSchedule::print() const {
+  std::string text = graph.print();
+  llvm::raw_string_ostream os(text);
+  os << "; order ";
+  llvm::interleave(order, os, ",");
+  os << " vector " << vectorAxis << 'x' << lanes
+     << (alwaysMasks ? " masked" : "") << " grid";
+  for (const Tile &tile : grid)
+    os << " i" << tile.axis << '/' << tile.size;
+  for (const Tile &shared : threads)
+    os << " threads i" << shared.axis << 'x' << shared.size;
+  return text;
+}
+
+void latten::forEachAccess(
+    const LoopGraph &graph, Axis axis,
+    llvm::function_ref<void(AxisSet, std::optional<int64_t>, bool)> visit) {
+  auto strideOf = [&](const IndexExpr &index, llvm::ArrayRef<NodeId> indirect) {
+    return !indirect.empty() && graph[indirect[0]].axes.contains(axis)
+               ? std::nullopt
+               : index.stride(axis);
+  };
+  for (const LoopNode &node : graph.getNodes())
+    if (node.kind == LoopNode::Load)
+      visit(node.axes, strideOf(node.index, node.operands), /*isStore=*/false);
+  for (const LoopStore &store : graph.stores)
+    visit(store.axes,
+          strideOf(store.index, llvm::ArrayRef(store.operands).drop_front()),
+          /*isStore=*/true);
+}
+
+/// The levels decide what they can. Within one, long strides go outside.
+void latten::chooseOrder(LoopSchedule &schedule) {
+  const LoopGraph &graph = schedule.graph;
+  SmallVector<AxisSet> levels = graph.getLevels();
+  auto rank = [&](Axis axis) {
+    double distance = 0;
+    forEachAccess(
+        graph, axis, [&](AxisSet, std::optional<int64_t> stride, bool) {
+          distance += static_cast<double>(std::abs(stride.value_or(1)));
+        });
+    int64_t enclosed = llvm::count_if(
+        levels, [&](AxisSet level) { return level.contains(axis); });
+    return std::tuple(-enclosed, graph.serial.contains(axis),
+                      schedule.vectorAxis.contains(axis), -distance, axis);
+  };
+  schedule.order = graph.usedAxes().list();
+  llvm::sort(schedule.order,
+             [&](Axis lhs, Axis rhs) { return rank(lhs) < rank(rhs); });
+}
+
+SmallVector<AxisSet> latten::getSortedLevels(const LoopGraph &graph) {
+  SmallVector<AxisSet> levels = graph.getLevels();
+  llvm::sort(levels, [](AxisSet a, AxisSet b) { return a.size() < b.size(); });
+  levels.erase(llvm::unique(levels), levels.end());
+  return levels;
+}
+
+int64_t Workspace::reserve(DType type, int64_t count) {
+  int64_t first = bytes / sizeOf(type);
+  bytes += static_cast<int64_t>(llvm::alignTo(count * sizeOf(type), 64));
+  return first;
+}
+
+SmallVector<NodeId> latten::findSplittable(const LoopGraph &graph,
+                                           AxisSet outer) {
+  SmallVector<NodeId> reductions;
+  SmallVector<bool> needsTotal;
+  for (auto [id, node] : llvm::enumerate(graph.getNodes())) {
+    bool needs = llvm::any_of(
+        node.operands, [&](NodeId operand) { return needsTotal[operand]; });
+    if (needs && (node.axes | node.reduced) != outer)
+      return {};
+    bool isTotal = !node.reduced.empty() && node.axes == outer;
+    if (isTotal)
+      reductions.push_back(id);
+    needsTotal.push_back(needs || isTotal);
+  }
+  for (const LoopStore &store : graph.stores)
+    if (store.axes != outer && needsTotal[store.operands[0]])
+      return {};
+  return reductions;
+}
+
+LoopGraph latten::splitReductions(LoopSchedule &schedule,
+                                  llvm::ArrayRef<NodeId> reductions,
+                                  AxisSet outer, Workspace &workspace) {
+  LoopGraph &first = schedule.graph;
+  LoopGraph second = first;
+  IndexExpr part;
+  int64_t numParts = 1;
+  for (const LoopSchedule::Tile &tile : schedule.grid) {
+    if (outer.contains(tile.axis))
+      continue;
+    int64_t count = divideCeil(first.extents[tile.axis], tile.size);
+    part = part * count + first.variable(tile.axis).floorDiv(tile.size);
+    numParts *= count;
+  }
+  second.extents.push_back(numParts);
+  Axis partAxis = second.extents.size() - 1;
+  auto inRow = [&](IndexExpr index) {
+    for (Axis axis : schedule.order)
+      if (outer.contains(axis))
+        index = index * first.extents[axis] + first.variable(axis);
+    return index;
+  };
+
+  auto isOuter = [&](const LoopStore &store) { return store.axes == outer; };
+  llvm::erase_if(first.stores, isOuter);
+  LoopGraph finish = second.withoutNodes();
+  SmallVector<NodeId> newIds = finish.addNodesOf(second, [&](NodeId id,
+                                                             LoopNode &node) {
+    if (llvm::is_contained(reductions, id)) {
+      int64_t start = workspace.reserve(
+          node.type, numParts * static_cast<int64_t>(first.count(outer)));
+      first.stores.push_back(
+          {workspace.argument, inRow(part) + start, {id}, outer});
+      node.operands = {finish.load(node.type, workspace.argument,
+                                   inRow(second.variable(partAxis)) + start)};
+      node.reduced = AxisSet::of(partAxis);
+    }
+    return std::nullopt;
+  });
+  for (LoopStore store : llvm::make_filter_range(second.stores, isOuter)) {
+    store.operands[0] = newIds[store.operands[0]];
+    finish.stores.push_back(store);
+  }
+  first = first.rebuild();
+  return finish.rebuild();
+}
