@@ -33,6 +33,7 @@ add_library(LattenTestHarness STATIC
   Harness/Fixture.cpp
   Harness/Movement.cpp
   Harness/Pointwise.cpp
+  Harness/Process.cpp
   Harness/Reductions.cpp)
 target_include_directories(LattenTestHarness PUBLIC .)
 target_compile_options(LattenTestHarness PRIVATE -O1 -ffp-contract=off)
@@ -62,6 +63,19 @@ add_latten_unittest(LattenProgramTests
   Trace/FaultsTest.cpp
   Transforms/RandomProgramTest.cpp
   LINK_LIBS LattenTestHarness)
+
+# Aliases, gradients and liveness.
+add_latten_unittest(LattenTraceTests
+  API/AutogradTest.cpp
+  Ops/GradientRulesTest.cpp
+  Trace/CutsTest.cpp
+  Trace/LivenessTest.cpp
+  Trace/RandomAliasingTest.cpp
+  Trace/ViewsTest.cpp
+  LINK_LIBS LattenTestHarness)
+add_dependencies(LattenTraceTests latten-run)
+set_property(SOURCE Ops/GradientRulesTest.cpp PROPERTY
+  COMPILE_DEFINITIONS LATTEN_RUN="$<TARGET_FILE:latten-run>")
 
 # The same two objects, linked in both orders.
 foreach(part Call Register)
