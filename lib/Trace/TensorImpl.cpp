@@ -195,7 +195,8 @@ Ref<TensorImpl> TensorImpl::createView(OpKind kind,
   bool isDetached =
       kind == OpKind::Detach || (!gradEnabled() && needsGradient());
   Ref<TensorImpl> parent = this;
-  if (view && view->depth >= MaxViewDepth)
+  // Any view on the path may be an input of `grad`.
+  if (view && view->depth >= MaxViewDepth && (isDetached || !needsGradient()))
     parent = shortenPath(!isDetached);
   Ref<TensorImpl> result = new TensorImpl(ctx.result(resultIndex));
   result->ownsHistory = isDetached;
@@ -207,9 +208,14 @@ Ref<TensorImpl> TensorImpl::createView(OpKind kind,
 
 Traced TensorImpl::read() {
   Ref<Node> value = getStorage();
-  for (TensorImpl *step : getPathFrom(getBase()))
-    value = Node::createOp(step->view->kind, value.get(),
-                           step->view->attributes, step->view->resultIndex);
+  if (view && view->depth > MaxViewDepth)
+    value = Node::createOp(
+        OpKind::Window, value.get(),
+        PackedAttrs(view->layout.offset, desc.shape, view->layout.strides));
+  else
+    for (TensorImpl *step : getPathFrom(getBase()))
+      value = Node::createOp(step->view->kind, value.get(),
+                             step->view->attributes, step->view->resultIndex);
   return {std::move(value), gradEnabled() ? getHistory() : nullptr};
 }
 

@@ -62,6 +62,14 @@ TEST_F(AutogradTest, SweepReleasesOnlyWhatItCrosses) {
   EXPECT_TRUE(holds(grad(sum(hidden), {w})[0], {2, 4, 6}));
 }
 
+TEST_F(AutogradTest, EachViewOfALongChainHasItsGradient) {
+  std::vector<Tensor> views = {w};
+  for (int i = 0; i < 40; ++i)
+    views.push_back(flip(views.back()));
+  Tensor gradients = stack(grad(sum(square(views.back())), views));
+  EXPECT_TRUE(holds(gradients[{Slice{}, 1}], std::vector<Real>(41, 4)));
+}
+
 TEST_F(AutogradTest, LaterWritesAndReadsDoNotChangeAGradient) {
   Tensor factor = upload(Float32, {4, 5, 6}).tensor;
   Tensor hidden = w * factor;
