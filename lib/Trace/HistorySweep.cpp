@@ -125,9 +125,10 @@ SmallVector<Gradient> HistorySweep::run(History *output,
     if (!options.createGraph)
       gradient.value.history = nullptr;
   }
+  // The step of a view saves nothing, and all users of that view share it.
   if (!options.retainGraph && !options.createGraph)
     for (auto [step, entry] : llvm::zip(steps, tape))
-      if (entry.isCrossed())
+      if (entry.isCrossed() && getOpInfo(step->kind).opClass != OpClass::View)
         step->releaseSaved();
   return gradients;
 }

@@ -62,6 +62,13 @@ TEST_F(AutogradTest, SweepReleasesOnlyWhatItCrosses) {
   EXPECT_TRUE(holds(grad(sum(hidden), {w})[0], {2, 4, 6}));
 }
 
+TEST_F(AutogradTest, ViewOfALeafServesSeveralSweeps) {
+  Tensor tail = split(w, {1, 2})[1];
+  for (const Tensor &loss : {sum(tail), sum(tail * tail)})
+    loss.backward();
+  EXPECT_TRUE(holds(w.grad(), {0, 5, 7}));
+}
+
 TEST_F(AutogradTest, EachViewOfALongChainHasItsGradient) {
   std::vector<Tensor> views = {w};
   for (int i = 0; i < 40; ++i)
