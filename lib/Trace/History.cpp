@@ -14,8 +14,11 @@ bool &latten::gradEnabled() {
   return isEnabled;
 }
 
+/// How many sweeps have released history.
+static constinit std::atomic<uint32_t> numReleases = 0;
+
 History::History(const TensorDesc &desc)
-    : sequence(nextSequence++), desc(desc) {}
+    : sequence(nextSequence++), checkedAt(numReleases.load()), desc(desc) {}
 
 void latten::retain(History *history) { ++history->references; }
 
@@ -26,31 +29,45 @@ void latten::release(History *history) {
   SmallVector<History *, 8> dead = {history};
   while (!dead.empty()) {
     History *next = dead.pop_back_val();
-    for (History::Operand &operand : next->operands)
-      if (History *parent = operand.history.take();
-          parent && --parent->references == 0)
+    for (History::Operand &operand : next->operands) {
+      History *parent = operand.history.take();
+      if (!parent)
+        continue;
+      --parent->numUsers;
+      if (--parent->references == 0)
         dead.push_back(parent);
+    }
     delete next;
   }
 }
 
 void History::releaseSaved() {
   isReleased = true;
+  for (const Operand &operand : operands)
+    if (operand.history)
+      --operand.history->numUsers;
   operands.clear();
   result = nullptr;
   custom = nullptr;
 }
 
-/// Releases this step if all that it leads to is released. A total of losses
-/// would otherwise keep a step for every iteration.
+void History::noteRelease() { ++numReleases; }
+
+/// Releases this step if no sweep can cross it: all that it leads to is
+/// released, and cannot be asked for. A total of losses would otherwise keep
+/// steps for every iteration. It looks once after each sweep.
 bool History::releaseIfSpent(int depth) {
-  if (operands.empty() || depth == 0)
+  uint32_t now = numReleases;
+  if (depth == 0 || checkedAt.exchange(now) == now || operands.empty())
     return isReleased;
+  bool isSpent = true;
   for (const Operand &operand : operands)
-    if (operand.history && !operand.history->releaseIfSpent(depth - 1))
-      return false;
-  releaseSaved();
-  return true;
+    if (History *parent = operand.history.get())
+      isSpent &= parent->releaseIfSpent(depth - 1) &&
+                 parent->references == parent->numUsers;
+  if (isSpent)
+    releaseSaved();
+  return isSpent;
 }
 
 Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc) {
@@ -62,10 +79,22 @@ Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc) {
 Ref<History> History::createStep(OpKind kind, SmallVector<Operand, 2> operands,
                                  ArrayRef<int64_t> attributes,
                                  const TensorDesc &desc, unsigned resultIndex) {
-  constexpr int searchDepth = 4;
-  for (const Operand &operand : operands)
-    if (operand.history)
-      operand.history->releaseIfSpent(searchDepth);
+  // Threads may share a step. One that finds another at work leaves it be.
+  static constinit std::atomic_flag isSearching;
+  constexpr int searchDepth = 64;
+  for (const Operand &operand : operands) {
+    History *parent = operand.history.get();
+    if (!parent)
+      continue;
+    ++parent->numUsers;
+    // A view's step is made under a lock, which freeing a step may need.
+    if (parent->checkedAt != numReleases &&
+        getOpInfo(kind).opClass != OpClass::View &&
+        !isSearching.test_and_set()) {
+      parent->releaseIfSpent(searchDepth);
+      isSearching.clear();
+    }
+  }
   Ref<History> step = new History(desc);
   step->kind = kind;
   step->resultIndex = resultIndex;

@@ -125,11 +125,13 @@ SmallVector<Gradient> HistorySweep::run(History *output,
     if (!options.createGraph)
       gradient.value.history = nullptr;
   }
+  if (options.retainGraph || options.createGraph)
+    return gradients;
   // The step of a view saves nothing, and all users of that view share it.
-  if (!options.retainGraph && !options.createGraph)
-    for (auto [step, entry] : llvm::zip(steps, tape))
-      if (entry.isCrossed() && getOpInfo(step->kind).opClass != OpClass::View)
-        step->releaseSaved();
+  for (auto [step, entry] : llvm::zip(steps, tape))
+    if (entry.isCrossed() && getOpInfo(step->kind).opClass != OpClass::View)
+      step->releaseSaved();
+  History::noteRelease();
   return gradients;
 }
 

@@ -62,6 +62,14 @@ TEST_F(AutogradTest, SweepReleasesOnlyWhatItCrosses) {
   EXPECT_TRUE(holds(grad(sum(hidden), {w})[0], {2, 4, 6}));
 }
 
+TEST_F(AutogradTest, NewHistoryOnAReleasedTensorCanBeSwept) {
+  Tensor hidden = w * w;
+  Tensor loss = sum(hidden * hidden * 2);
+  sum(hidden).backward();
+  EXPECT_TRUE(holds(grad(loss + 1, {hidden})[0], {4, 16, 36}));
+  EXPECT_TRUE(holds(grad(sum(hidden * hidden), {hidden})[0], {2, 8, 18}));
+}
+
 TEST_F(AutogradTest, ViewOfALeafServesSeveralSweeps) {
   Tensor tail = split(w, {1, 2})[1];
   for (const Tensor &loss : {sum(tail), sum(tail * tail)})

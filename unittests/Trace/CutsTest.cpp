@@ -146,6 +146,20 @@ INSTANTIATE_TEST_SUITE_P(
 
 using CutsTest = Fixture;
 
+TEST_F(CutsTest, TotalOfAMetricKeepsNoHistory) {
+  Tensor w = ones({1000}).requireGrad();
+  Tensor total = zeros({});
+  auto train = [&](int steps) {
+    for (int i = 0; i < steps; ++i) {
+      Tensor prediction = cumulativeSum(w) * 0.001;
+      total += sqrt(mean(square(prediction - 1)));
+      w.detach() -= 0.1 * grad(mean(square(prediction)), {w})[0];
+    }
+  };
+  train(5);
+  EXPECT_EQ(growthOf(&Stats::bytes_in_use, [&] { train(100); }), 0);
+}
+
 //===----------------------------------------------------------------------===//
 // Other loops
 //===----------------------------------------------------------------------===//

@@ -76,10 +76,15 @@ private:
 
   explicit History(const TensorDesc &desc);
   void releaseSaved();
+  static void noteRelease();
   bool releaseIfSpent(int depth);
 
   std::atomic<uint32_t> references = 0;
+  /// The references from later steps. Any other may be a tensor's.
+  std::atomic<uint32_t> numUsers = 0;
   uint64_t sequence;
+  /// The number of sweeps before `releaseIfSpent` last looked at this.
+  std::atomic<uint32_t> checkedAt;
   OpKind kind = OpKind::Constant;
   unsigned resultIndex = 0;
   bool isReleased = false;
