@@ -228,14 +228,18 @@ Ref<History> TensorImpl::getHistory() {
   if (&owner == this || !owner.history)
     return owner.history;
   // A view keeps its step while that is valid, so that it can be an input of
-  // `grad`.
+  // `grad`. An outdated one is freed after the lock is, since a custom gradient
+  // behind it may hold tensors.
+  SmallVector<Ref<History>, 4> outdated;
   std::lock_guard lock(historyMutex);
   for (TensorImpl *step : getPathFrom(owner)) {
     const View &own = *step->view;
-    if (!step->history || !step->history->follows(own.parent->history.get()))
-      step->history = History::createStep(
-          own.kind, {{own.parent->desc, nullptr, own.parent->history}},
-          own.attributes, step->desc, own.resultIndex);
+    if (step->history && step->history->follows(own.parent->history.get()))
+      continue;
+    outdated.push_back(std::move(step->history));
+    step->history = History::createStep(
+        own.kind, {{own.parent->desc, nullptr, own.parent->history}},
+        own.attributes, step->desc, own.resultIndex);
   }
   return history;
 }

@@ -222,5 +222,17 @@ TEST_F(AutogradTest, FailedSweepChangesNothing) {
   EXPECT_TRUE(holds(w.grad(), {2, 3, 4}));
 }
 
+TEST_F(AutogradTest, CustomGradientMayHoldTheLastHandleOfALeaf) {
+  Tensor y =
+      withGradient({w}, first, [leaf = ones({3}).requireGrad()](auto &&...) {
+        return Tensors{leaf};
+      });
+  Tensor view = y[0];
+  EXPECT_TRUE(holds(view * 2, {2}));
+  // Now only the view's outdated step leads to the function.
+  y.assign(w * 3);
+  EXPECT_TRUE(holds(grad(view, {w})[0], {3, 0, 0}));
+}
+
 } // namespace
 } // namespace latten::test
