@@ -21,7 +21,7 @@ Tensor Tensor::requireGrad(bool required) const {
 
 bool Tensor::requiresGrad() const { return getImpl().needsGradient(); }
 Tensor Tensor::grad() const { return Tensor(getImpl().getGradient()); }
-void Tensor::clearGrad() const { getImpl().setGradient(nullptr); }
+void Tensor::clearGrad() const { getImpl().clearGradient(); }
 
 static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
                                  std::string_view role) {
@@ -95,11 +95,13 @@ void Tensor::backward(bool retainGraph, bool createGraph) const {
     if (!leaf.defined() || !gradient.value.node)
       continue;
     llvm::SaveAndRestore recordsHistory(gradEnabled(), createGraph);
-    Tensor total = wrap(std::move(gradient.value));
-    if (Tensor earlier = leaf.grad(); earlier.defined())
-      total = earlier + total;
-    leaf.getImpl().setGradient(&total.getImpl());
-    totals.push_back(total);
+    Tensor share = wrap(std::move(gradient.value));
+    Tensor &total = totals.emplace_back();
+    Ref<TensorImpl> earlier;
+    do {
+      earlier = leaf.getImpl().getGradient();
+      total = earlier ? Tensor(earlier) + share : share;
+    } while (!leaf.getImpl().replaceGradient(earlier, &total.getImpl()));
   }
   if (!createGraph)
     cutTrainingStep(*this, totals);

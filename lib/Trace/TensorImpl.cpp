@@ -269,10 +269,18 @@ Ref<TensorImpl> TensorImpl::getGradient() const {
   return gradient;
 }
 
-void TensorImpl::setGradient(Ref<TensorImpl> value) {
-  std::unique_lock lock(historyMutex);
-  std::swap(gradient, value);
-  lock.unlock();
+bool TensorImpl::replaceGradient(const Ref<TensorImpl> &expected,
+                                 Ref<TensorImpl> value) {
+  std::lock_guard lock(historyMutex);
+  if (gradient != expected)
+    return false;
+  gradient = std::move(value);
+  return true;
+}
+
+void TensorImpl::clearGradient() {
+  while (!replaceGradient(getGradient(), nullptr)) {
+  }
 }
 
 //===----------------------------------------------------------------------===//

@@ -199,5 +199,18 @@ TEST_F(LivenessTest, ThreadsWriteTheirOwnTensorsBesideBarriers) {
   EXPECT_TRUE(holds(shared, {0, 2, 4, 6}));
 }
 
+TEST_F(LivenessTest, ThreadsAccumulateIntoOneLeaf) {
+  constexpr int rounds = 2000;
+  Tensor w = stored(ones({2})).requireGrad();
+  Tensor view = flip(w);
+  runOnThreads([&](int) {
+    for (int i = 0; i < rounds; ++i) {
+      sum(view).backward();
+      materialize(w.grad());
+    }
+  });
+  EXPECT_TRUE(holds(w.grad(), {NumThreads * rounds, NumThreads * rounds}));
+}
+
 } // namespace
 } // namespace latten::test

@@ -52,7 +52,9 @@ public:
   void setNeedsGradient(bool needs);
   /// What `backward` has accumulated.
   Ref<TensorImpl> getGradient() const;
-  void setGradient(Ref<TensorImpl> gradient);
+  /// Fails if another thread has replaced `expected` first.
+  bool replaceGradient(const Ref<TensorImpl> &expected, Ref<TensorImpl> value);
+  void clearGradient();
   /// The tensor that `leaf` belongs to, if it still exists.
   static Ref<TensorImpl> getTensorOf(History &leaf);
 
