@@ -126,7 +126,7 @@ struct FaultLog {
     isEmpty = entries.empty();
   }
 
-  /// Throws this thread's failed writes, and the other faults too if `all`.
+  /// Throws this thread's failed writes, or every fault if `all`.
   void report(bool all) {
     if (isEmpty)
       return;
@@ -134,7 +134,8 @@ struct FaultLog {
     std::lock_guard lock(mutex);
     SmallVector<std::string> messages;
     for (const auto &[found, thread] : entries)
-      if ((found.spoilsValues ? all : thread == std::this_thread::get_id()) &&
+      if ((all ||
+           (!found.spoilsValues && thread == std::this_thread::get_id())) &&
           !found.fault->isReported.exchange(true))
         messages.emplace_back(found.fault->error.what());
     if (!messages.empty())

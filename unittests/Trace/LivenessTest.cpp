@@ -212,5 +212,13 @@ TEST_F(LivenessTest, ThreadsAccumulateIntoOneLeaf) {
   EXPECT_TRUE(holds(w.grad(), {NumThreads * rounds, NumThreads * rounds}));
 }
 
+TEST_F(LivenessTest, BarrierReportsABadWriteThatAnotherThreadRan) {
+  setOption(&Options::eager, true);
+  Tensor x = arange(3);
+  std::jthread([&] { scatterInPlace(x, 0, full({1}, 3), 9); }).join();
+  EXPECT_TRUE(fails(barrier, Error::Kind::Index, {"nothing was written"}));
+  EXPECT_TRUE(holds(x, {0, 1, 2}));
+}
+
 } // namespace
 } // namespace latten::test
