@@ -113,16 +113,21 @@ void Program::addResult(uint32_t slot) {
 }
 
 /// A product that nothing else can ever read may skip its rounding.
-void Program::decideAbsorption(Node &node) {
+void Program::decideAbsorption(Node &node) const {
   node.absorbs = Node::Absorbs::Nothing;
   DType type = node.desc.dtype;
   bool isSum = node.kind == OpKind::Add || node.kind == OpKind::Sub ||
                (node.kind == OpKind::Sum && node.operands.size() == 1);
   if (!isSum || !isFloat(type) || isHalf(type))
     return;
+  // Not the count of references, which another thread may have changed since
+  // the product was found to be live.
+  auto isPrivate = [](const Entry &entry) {
+    return entry.uses == 1 && !entry.isLive;
+  };
   for (auto [index, operand] : llvm::enumerate(node.operands))
     if (operand->kind == OpKind::Mul && !operand->isStored() &&
-        operand->references == 1)
+        isPrivate(entries[operand->slot]))
       node.absorbs = index == 0 ? Node::Absorbs::First : Node::Absorbs::Second;
 }
 

@@ -183,6 +183,27 @@ void runOnThreads(const std::function<void(int)> &work) {
     });
 }
 
+TEST_F(LivenessTest, HandlesAreDroppedWhileOtherThreadsRun) {
+  int64_t before = stats().bytes_in_use;
+  for (int round = 0; round < 300; ++round) {
+    std::vector<Tensor> products = {stored(full({16}, 1.0))};
+    Tensor total = zeros({16});
+    for (int i = 0; i < 3; ++i) {
+      products.push_back(products[0] * i);
+      total = total + products.back();
+    }
+    runOnThreads([&](int thread) {
+      if (thread == 0)
+        barrier();
+      else if (thread == 1)
+        std::exchange(products, {}).clear();
+      else
+        EXPECT_EQ(sum(total * thread).item<int>(), 48 * thread);
+    });
+  }
+  EXPECT_EQ(stats().bytes_in_use, before);
+}
+
 TEST_F(LivenessTest, ThreadsWriteTheirOwnTensorsBesideBarriers) {
   Tensor shared = arange(4) * 2;
   runOnThreads([&](int thread) {

@@ -87,7 +87,7 @@ private:
   bool collect(llvm::ArrayRef<Node *> roots);
   void number(llvm::ArrayRef<Node *> roots);
   void addResult(uint32_t slot);
-  static void decideAbsorption(Node &node);
+  void decideAbsorption(Node &node) const;
   void findLiveValues();
   void buildKey();
   llvm::SmallVector<NewFault, 0>
