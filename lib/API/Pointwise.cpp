@@ -81,9 +81,13 @@ Tensor latten::logaddexp(const Operand &lhs, const Operand &rhs) {
   TensorDesc desc{toFloat(call.promote()), call.broadcast()};
   Tensor a = castTo(wrap(call.coerce(lhs, desc)), computeType(desc.dtype));
   Tensor b = castTo(wrap(call.coerce(rhs, desc)), computeType(desc.dtype));
+  // Unlike `maximum` and `abs`, a choice is smooth to every order at a tie.
+  Tensor isFirst = a >= b;
+  Tensor larger = where(isFirst, a, b);
   // Equal infinities have no difference.
-  Tensor gap = where(a == b, constantLike(a, 0), -abs(a - b));
-  return castTo(maximum(a, b) + log1p(exp(gap)), desc.dtype);
+  Tensor gap = where((a == b) & isinf(a), constantLike(a, 0),
+                     where(isFirst, b, a) - larger);
+  return castTo(larger + log1p(exp(gap)), desc.dtype);
 }
 
 Tensor latten::greater(const Operand &lhs, const Operand &rhs) {

@@ -147,6 +147,22 @@ TEST_F(AutogradTest, GradientHasTheTypeOfItsInput) {
   }
 }
 
+TEST_F(AutogradTest, TiesAndZeros) {
+  Tensor x = upload(Float32, {0, 2, 2}).tensor.requireGrad();
+  auto slope = [&](const Tensor &y) {
+    return grad(sum(y), {x}, {.createGraph = true})[0];
+  };
+  EXPECT_TRUE(holds(slope(max(x)), {0, 0.5, 0.5}));
+  EXPECT_TRUE(holds(slope(maximum(x, 2)), {0, 0.5, 0.5}));
+  EXPECT_TRUE(holds(slope(clip(x, 0, 2)), {1, 1, 1}));
+  EXPECT_TRUE(holds(slope(abs(x) + nn::relu(x)), {0, 2, 2}));
+  EXPECT_TRUE(holds(slope(pow(x, 0) + pow(x, 1)), {1, 1, 1}));
+  EXPECT_TRUE(holds(slope(prod(x)), {4, 0, 0}));
+  EXPECT_TRUE(holds(slope(slope(prod(x))), {4, 2, 2}));
+  EXPECT_TRUE(holds(slope(logaddexp(x[0], 0))[0], {0.5}));
+  EXPECT_TRUE(holds(slope(slope(logaddexp(x[0], 0)))[0], {0.25}));
+}
+
 TEST_F(AutogradTest, EmptyTensors) {
   Tensor x = ones({2, 0}).requireGrad();
   Tensor none = zeros({0}, Int64);
