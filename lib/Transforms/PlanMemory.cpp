@@ -7,6 +7,8 @@
 #include "latten/Transforms/LoopNest.h"
 #include "latten/Transforms/Passes.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace latten {
 #define GEN_PASS_DEF_PLANMEMORYPASS
 #include "latten/Transforms/Passes.h.inc"
@@ -16,12 +18,12 @@ using namespace mlir;
 using namespace latten;
 using namespace latten::lazy;
 
-/// Builds a kernel of one op, which `build` makes from the block arguments.
+/// Builds a kernel with one result, which `build` makes from the block
+/// arguments.
 static KernelOp
-createKernel(OpBuilder &builder, Location loc, ValueRange inputs,
+createKernel(OpBuilder &builder, Location loc, Type type, ValueRange inputs,
              function_ref<Value(OpBuilder &, ValueRange)> build) {
-  auto kernel = KernelOp::create(builder, loc, inputs.front().getType(), inputs,
-                                 ValueRange());
+  auto kernel = KernelOp::create(builder, loc, type, inputs, ValueRange());
   OpBuilder inner(builder.getContext());
   Block *body = inner.createBlock(&kernel.getRegion(), {}, inputs.getTypes(),
                                   SmallVector<Location>(inputs.size(), loc));
@@ -42,33 +44,60 @@ static bool canOverwrite(KernelOp kernel, const KernelAccesses &accesses,
          });
 }
 
-/// Makes a kernel that writes over what it reads compute its value first, which
+/// Erases the ops and the inputs that the results of `kernel` do not need.
+static void trim(KernelOp kernel) {
+  Block *body = kernel.getBody();
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+  for (unsigned index = body->getNumArguments(); index-- > 0;) {
+    if (body->getArgument(index).use_empty()) {
+      body->eraseArgument(index);
+      kernel.getInputsMutable().erase(index);
+    }
+  }
+}
+
+/// Makes a kernel that updates what it reads compute its value first, which
 /// costs the part that is written and not the whole destination.
-static LogicalResult separateOverlappingWrite(KernelOp kernel) {
-  auto write = kernel.getYielded().front().getDefiningOp<WriteOp>();
-  if (!write || llvm::is_contained(kernel.getYielded(), write.getValue()))
+static LogicalResult separateOverlappingUpdate(KernelOp kernel) {
+  if (!kernel.getUpdatedInput())
+    return success();
+  // The other results of a scatter may be on the way to its indices.
+  Operation *update = kernel.getYielded().front().getDefiningOp();
+  OpOperand &value = update->getOpOperands().back();
+  if (isa<ScatterOp>(update)
+          ? kernel.getNumResults() > 1
+          : llvm::is_contained(kernel.getYielded(), value.get()))
     return success();
   std::optional<KernelAccesses> accesses = KernelAccesses::analyze(kernel);
   if (!accesses)
     return failure();
-  Value dest = kernel.getUpdatedInput()->get();
-  if (canOverwrite(kernel, *accesses, dest, 0))
+  if (canOverwrite(kernel, *accesses, kernel.getUpdatedInput()->get(), 0))
     return success();
 
   OpBuilder builder(kernel.getContext());
   builder.setInsertionPointAfter(kernel);
-  Value value = kernel.getResult(0);
-  value.setType(write.getValue().getType());
-  KernelOp second =
-      createKernel(builder, kernel.getLoc(), {dest, value},
-                   [&](OpBuilder &inner, ValueRange arguments) -> Value {
-                     return WriteOp::create(inner, write.getLoc(), arguments[0],
-                                            arguments[1], write.getOffset(),
-                                            write.getStrides());
-                   });
-  value.replaceAllUsesExcept(second.getResult(0), second);
-  write.replaceAllUsesWith(write.getValue());
-  write.erase();
+  Value result = kernel.getResult(0);
+  SmallVector<Value> inputs = kernel.getInputs();
+  inputs.push_back(result);
+  Type updatedType = result.getType();
+  result.setType(value.get().getType());
+  KernelOp second = createKernel(
+      builder, kernel.getLoc(), updatedType, inputs,
+      [&](OpBuilder &inner, ValueRange arguments) -> Value {
+        IRMapping mapping;
+        mapping.map(kernel.getBody()->getArguments(), arguments.drop_back());
+        for (Operation &op : kernel.getBody()->without_terminator())
+          inner.clone(op, mapping);
+        Operation *copy = mapping.lookup(update);
+        copy->setOperand(value.getOperandNumber(), arguments.back());
+        return copy->getResult(0);
+      });
+  result.replaceAllUsesExcept(second.getResult(0), second);
+  update->getResult(0).replaceAllUsesWith(value.get());
+  trim(kernel);
+  trim(second);
   return success();
 }
 
@@ -145,7 +174,7 @@ LogicalResult MemoryPlanner::plan(KernelOp kernel) {
   if (needsCopy) {
     OpBuilder builder(kernel);
     KernelOp copy = createKernel(
-        builder, kernel.getLoc(), into[0],
+        builder, kernel.getLoc(), into[0].getType(), into[0],
         [&](OpBuilder &inner, ValueRange arguments) -> Value {
           return CopyOp::create(inner, kernel.getLoc(), arguments[0]);
         });
@@ -231,7 +260,7 @@ struct PlanMemoryPass : latten::impl::PlanMemoryPassBase<PlanMemoryPass> {
     for (KernelOp kernel : kernels) {
       if (isPlanned(kernel))
         return kernel.emitOpError("has its memory, but other kernels do not");
-      if (failed(separateOverlappingWrite(kernel)))
+      if (failed(separateOverlappingUpdate(kernel)))
         return failure();
     }
     orderKernels(function);

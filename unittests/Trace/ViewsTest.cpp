@@ -218,5 +218,11 @@ TEST_F(GigabyteTest, UpdatingARowFromAnotherCostsThatRow) {
   expectCost(2, 1);
 }
 
+TEST_F(GigabyteTest, ScatteringARowCostsThatRow) {
+  scatterInPlace(x, 0, fromVector<int64_t>({30}, Shape{1, 1}), 6);
+  EXPECT_TRUE(holds(x[{Slice{29, 32}, -1}], {1, 6, 1}));
+  expectCost(6, 2);
+}
+
 } // namespace
 } // namespace latten::test
