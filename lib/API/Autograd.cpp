@@ -66,10 +66,7 @@ static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
     if (live->getDesc().numElements() == 1 &&
         live->getStorage()->getState() == Node::State::Pending)
       held.push_back(live->getStorage());
-  SmallVector<Node *> roots;
-  for (const Ref<Node> &node : held)
-    roots.push_back(node.get());
-  evaluate(roots);
+  evaluate(held);
 }
 
 std::vector<Tensor> latten::grad(const Tensor &output,

@@ -149,28 +149,35 @@ struct FaultLog {
 
 } // namespace
 
-void latten::evaluate(ArrayRef<Node *> roots) {
-  if (llvm::all_of(roots, [](Node *root) { return root->isStored(); }))
+void latten::evaluate(ArrayRef<Ref<Node>> roots) {
+  if (llvm::all_of(roots,
+                   [](const Ref<Node> &root) { return root->isStored(); }))
     return;
+  Cut readers = findReadersBeforeWrites();
+  SmallVector<Node *, 4> all;
+  for (ArrayRef<Ref<Node>> nodes : {roots, ArrayRef(readers)})
+    for (const Ref<Node> &node : nodes)
+      all.push_back(node.get());
   SmallVector<Program::NewFault, 0> faults =
-      Settings::get().current.load()->engine.evaluate(roots);
+      Settings::get().current.load()->engine.evaluate(all);
   if (!faults.empty())
     FaultLog::get().add(faults);
 }
 
 void latten::cutIfDue(Node &node) {
-  if (Settings::get().isEager || shouldCut(node))
-    evaluate(&node);
+  if (Settings::get().isEager)
+    evaluate(Ref(&node));
+  else if (Cut cut = findCut(node); !cut.empty())
+    evaluate(cut);
 }
 
 /// Stores the storage of each of `tensors`, and returns those nodes.
 static SmallVector<Ref<Node>, 4> evaluateStorages(ArrayRef<Tensor> tensors) {
-  SmallVector<Ref<Node>, 4> held;
-  SmallVector<Node *, 4> roots;
+  SmallVector<Ref<Node>, 4> roots;
   for (const Tensor &tensor : tensors)
-    roots.push_back(held.emplace_back(tensor.getImpl().getStorage()).get());
+    roots.push_back(tensor.getImpl().getStorage());
   evaluate(roots);
-  return held;
+  return roots;
 }
 
 void latten::materialize(std::span<const Tensor> tensors) {

@@ -2,6 +2,8 @@
 
 #include "Recording.h"
 
+#include "latten/Trace/Cuts.h"
+
 using namespace latten;
 
 static Tensor toInt64(const Call &call, const Tensor &indices) {
@@ -122,4 +124,6 @@ void latten::scatterInPlace(const Tensor &x, int64_t axis,
   x.assign(scatterInto(x, indices, values,
                        {"scatterInPlace", caller, axis, true},
                        /*accumulate=*/false));
+  noteWrite(x.desc(), x.numElements() / std::max<int64_t>(x.size(axis), 1) *
+                          indices.size(axis));
 }

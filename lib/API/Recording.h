@@ -90,9 +90,9 @@ Tensor checkIndices(const Call &call, const Tensor &indices, int64_t size,
                     const CheckSite &site);
 
 /// Stores `roots`. The faults that this finds wait for a read.
-void evaluate(llvm::ArrayRef<Node *> roots);
-/// Runs `node`, which was just recorded, in eager mode or if its graph is
-/// large.
+void evaluate(llvm::ArrayRef<Ref<Node>> roots);
+/// Runs `node`, which was just recorded, in eager mode, and otherwise whatever
+/// has grown too large.
 void cutIfDue(Node &node);
 
 } // namespace latten

@@ -7,7 +7,6 @@
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
-#include "latten/Trace/Cuts.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/SetVector.h"
@@ -154,10 +153,7 @@ Engine::evaluate(ArrayRef<Node *> roots) {
   std::shared_ptr<const Plan> plan = plans->find(program.getKey().getWords());
   if (!plan)
     plan = compile(program.getKey());
-  llvm::SmallVector<Program::NewFault, 0> faults =
-      program.commit(*plan, plan->run(program.getInputs(), getNumThreads()));
-  noteProgramRun();
-  return faults;
+  return program.commit(*plan, plan->run(program.getInputs(), getNumThreads()));
 }
 
 std::string latten::printProgram(ArrayRef<Node *> roots) {

@@ -30,7 +30,7 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
   node->attributes.assign(attributes);
   node->operands.assign(operands);
   uint32_t depth = 0;
-  node->ownedCount = 1;
+  uint32_t ownedCount = 1;
   node->signature = (static_cast<uint32_t>(kind) + 1) * 0x9E3779B1U +
                     static_cast<uint32_t>(node->desc.numElements());
   constexpr auto relaxed = std::memory_order_relaxed;
@@ -45,10 +45,11 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
     node->signature += operand->signature << 4;
     if (!operand->isOwned.load(relaxed)) {
       operand->isOwned.store(true, relaxed);
-      node->ownedCount += operand->ownedCount;
+      ownedCount += operand->ownedCount.load(relaxed);
     }
   }
   node->depth.store(depth + 1, relaxed);
+  node->ownedCount.store(ownedCount, relaxed);
   return node;
 }
 

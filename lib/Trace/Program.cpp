@@ -5,7 +5,9 @@
 #include "latten/Support/Format.h"
 #include "latten/Trace/TensorImpl.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <condition_variable>
 #include <pthread.h>
@@ -309,4 +311,51 @@ llvm::SmallVector<Program::NewFault, 0> Program::commit(const Plan &plan,
   }
   unlock();
   return found;
+}
+
+namespace latten {
+/// Visits each pending node once, however many roots share it.
+class PendingWalk {
+public:
+  Extent measure(Node *root) {
+    Extent extent;
+    int64_t sharedBytes = 0;
+    llvm::SmallSetVector<Node *, 16> found;
+    found.insert(root);
+    for (size_t next = 0; next < found.size(); ++next) {
+      Node *node = found[next];
+      if (node->isStored()) {
+        extent.orphanBytes += node->isOrphan ? node->desc.numBytes() : 0;
+      } else if (auto known = bytesOfRoot.find(node);
+                 known != bytesOfRoot.end()) {
+        sharedBytes = std::max(sharedBytes, known->second);
+      } else {
+        ++extent.numNodes;
+        found.insert_range(node->operands);
+      }
+    }
+    extent.orphanBytes = std::max(extent.orphanBytes, sharedBytes);
+    for (Node *node : found)
+      if (!node->isStored())
+        bytesOfRoot.try_emplace(node, extent.orphanBytes);
+    auto total = static_cast<uint32_t>(bytesOfRoot.size());
+    for (Node *node : found)
+      for (std::atomic<uint32_t> *count : {&node->depth, &node->ownedCount})
+        *count = std::min(count->load(), total);
+    return extent;
+  }
+
+private:
+  /// What the first root that led to each node keeps.
+  llvm::DenseMap<Node *, int64_t> bytesOfRoot;
+};
+} // namespace latten
+
+llvm::SmallVector<Extent> latten::measurePending(ArrayRef<Ref<Node>> roots) {
+  std::lock_guard lock(Claims::get().mutex);
+  PendingWalk walk;
+  llvm::SmallVector<Extent> extents;
+  for (const Ref<Node> &root : roots)
+    extents.push_back(walk.measure(root.get()));
+  return extents;
 }

@@ -2,6 +2,7 @@
 
 #include "latten/Trace/TensorImpl.h"
 #include "latten/Ops/InferContext.h"
+#include "latten/Trace/Cuts.h"
 
 #include "llvm/ADT/simple_ilist.h"
 
@@ -356,4 +357,5 @@ void TensorImpl::write(TensorImpl &value) {
   if (gradEnabled() && (owner.history || written.history))
     owner.history = recordWrite(std::move(written.history));
   base.setStorage(std::move(next));
+  noteWrite(base.desc, desc.numElements());
 }

@@ -212,5 +212,27 @@ TEST_F(HeldBytesTest, TotalOfImports) {
   EXPECT_TRUE(holds(stack({min(total), max(total)}), {Steps, Steps}));
 }
 
+TEST_F(HeldBytesTest, TotalThatAnotherThreadCreated) {
+  std::jthread([&] {
+    expectBounded([&] { total += fromVector(batch); });
+  }).join();
+  EXPECT_TRUE(holds(min(total), {Steps}));
+}
+
+TEST_F(HeldBytesTest, TotalOfResultsThatAreRead) {
+  expectBounded([&] {
+    Tensor result = full({Size}, 1.0) * 2;
+    total += result;
+    materialize(result);
+  });
+  EXPECT_TRUE(holds(stack({min(total), max(total)}), {2 * Steps, 2 * Steps}));
+}
+
+TEST_F(HeldBytesTest, ListOfSmallResults) {
+  std::vector<Tensor> sums;
+  expectBounded([&] { sums.push_back(sum(fromVector(batch))); });
+  EXPECT_TRUE(holds(stack(sums), std::vector<Real>(Steps, Size)));
+}
+
 } // namespace
 } // namespace latten::test

@@ -218,6 +218,14 @@ TEST_F(GigabyteTest, UpdatingARowFromAnotherCostsThatRow) {
   expectCost(2, 1);
 }
 
+TEST_F(GigabyteTest, UpdatingARowThatPendingWorkReadsCostsThatRow) {
+  Tensor earlier = sum(x[20]);
+  x[20] = 5;
+  EXPECT_TRUE(holds(x[{Slice{19, 22}, -1}], {1, 5, 1}));
+  EXPECT_TRUE(holds(earlier, {Side}));
+  expectCost(3, 2);
+}
+
 TEST_F(GigabyteTest, ScatteringARowCostsThatRow) {
   scatterInPlace(x, 0, fromVector<int64_t>({30}, Shape{1, 1}), 6);
   EXPECT_TRUE(holds(x[{Slice{29, 32}, -1}], {1, 6, 1}));

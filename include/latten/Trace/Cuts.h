@@ -7,14 +7,22 @@
 
 namespace latten {
 
-/// Whether to run `node`, which this thread has just recorded, because its
-/// graph has too many nodes or keeps too many bytes. Past half of either limit,
-/// it waits for an op like one that it has cut at before, so that a loop is cut
-/// at the same place each time and settles on a few programs.
-bool shouldCut(const Node &node);
+using Cut = llvm::SmallVector<Ref<Node>, 0>;
 
-/// Tells `shouldCut` that this thread has run a program.
-void noteProgramRun();
+/// What to run now that this thread has recorded `node`: that node, if its
+/// graph has too many nodes, or the tensors that keep too many bytes. Past half
+/// of either limit, it waits for an op like one that it has cut at before, so
+/// that a loop is cut at the same place each time and settles on a few
+/// programs.
+Cut findCut(Node &node);
+
+/// Notes that this thread has recorded a write to `written` elements of a
+/// storage of the type `storage`.
+void noteWrite(const TensorDesc &storage, int64_t written);
+
+/// What to add to this thread's next program, so that a small write need not
+/// copy a large storage for the sake of pending work on its old value.
+Cut findReadersBeforeWrites();
 
 } // namespace latten
 

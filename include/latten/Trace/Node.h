@@ -64,7 +64,9 @@ public:
   }
 
   /// About how many nodes would run with this one.
-  uint32_t countPending() const { return std::max(depth.load(), ownedCount); }
+  uint32_t countPending() const {
+    return std::max(depth.load(), ownedCount.load());
+  }
   /// A hash of the op and its closest ancestors, which recurs in a loop.
   uint32_t getSignature() const { return signature; }
 
@@ -91,6 +93,7 @@ public:
 
 private:
   friend class Program;
+  friend class PendingWalk;
   Node(State state, const TensorDesc &desc);
   static void destroy(Node *node);
 
@@ -110,8 +113,7 @@ private:
 
   // For the automatic cuts. A node is owned by its first user, so that shared
   // ancestors are counted once.
-  std::atomic<uint32_t> depth = 0;
-  uint32_t ownedCount = 0;
+  std::atomic<uint32_t> depth = 0, ownedCount = 0;
   uint32_t signature = 0;
   std::atomic<bool> isOwned = false, isOrphan = false, isGradient = false;
   bool dependsOnGradient = false;

@@ -104,6 +104,17 @@ private:
   bool hasSpoiledInput = false;
 };
 
+struct Extent {
+  /// The pending nodes that no earlier root leads to.
+  int64_t numNodes = 0;
+  /// About how many bytes of orphans it keeps.
+  int64_t orphanBytes = 0;
+};
+
+/// The size of the pending graph behind each of `roots`. It also corrects
+/// `Node::countPending` where that is higher than the nodes found.
+llvm::SmallVector<Extent> measurePending(llvm::ArrayRef<Ref<Node>> roots);
+
 } // namespace latten
 
 #endif // LATTEN_TRACE_PROGRAM_H
