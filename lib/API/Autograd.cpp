@@ -55,18 +55,27 @@ static SmallVector<Gradient> differentiate(std::string_view name,
 /// pending at the next sweep. All its programs are then the same, and keep no
 /// activations.
 static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
-  SmallVector<Ref<Node>> held = {output.getImpl().getStorage()};
+  Ref<Node> loss = output.getImpl().getStorage();
+  SmallVector<Ref<Node>> swept;
   for (const Tensor &gradient : gradients)
-    held.emplace_back(gradient.getImpl().getStorage())->markGradient();
-  if (!held.front()->followsGradient())
+    swept.emplace_back(gradient.getImpl().getStorage())->markGradient();
+  if (!loss->followsGradient())
     return;
+  // A loop that has read its loss is cut there already.
+  SmallVector<Ref<Node>> roots;
+  if (!loss->isStored()) {
+    roots.push_back(loss);
+    roots.append(swept);
+  }
   // Totals of losses and the like would otherwise grow beside the loop.
   for (const Ref<TensorImpl> &live :
        TensorImpl::listPending(TensorImpl::Threads::Calling))
-    if (live->getDesc().numElements() == 1 &&
-        live->getStorage()->getState() == Node::State::Pending)
-      held.push_back(live->getStorage());
-  evaluate(held);
+    if (Ref<Node> node = live->getStorage();
+        node->getDesc().numElements() == 1 &&
+        node->getState() == Node::State::Pending &&
+        !llvm::is_contained(swept, node))
+      roots.push_back(node);
+  evaluate(roots);
 }
 
 std::vector<Tensor> latten::grad(const Tensor &output,

@@ -37,7 +37,8 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
   for (Node *operand : operands) {
     retain(operand);
     node->dependsOnGradient |=
-        operand->isGradient.load(relaxed) || operand->followsGradient();
+        operand->isGradient.load(relaxed) ||
+        (operand->followsGradient() && !operand->isStored());
     if (operand->isStored())
       continue;
     depth = std::max(depth, operand->depth.load(relaxed));

@@ -72,8 +72,8 @@ public:
 
   /// Marks a result of a reverse sweep.
   void markGradient() { isGradient = true; }
-  /// Whether this is pending work on the result of an earlier sweep.
-  bool followsGradient() const { return dependsOnGradient && !isStored(); }
+  /// Whether this was recorded on top of pending work on a sweep's result.
+  bool followsGradient() const { return dependsOnGradient; }
 
   /// Notes that a handle has let go of this stored node, which others may hold.
   void markOrphan();
