@@ -139,7 +139,10 @@ Value MemoryPlanner::findDeadInput(KernelOp kernel,
   for (size_t next = 0; next < sources.size(); ++next) {
     auto argument = dyn_cast<BlockArgument>(sources[next]);
     if (!argument) {
-      sources.insert_range(sources[next].getDefiningOp()->getOperands());
+      Operation *op = sources[next].getDefiningOp();
+      if (auto fma = dyn_cast<FmaOp>(op))
+        sources.insert(fma.getAddend());
+      sources.insert_range(op->getOperands());
       continue;
     }
     Value input = kernel.getInputs()[argument.getArgNumber()];

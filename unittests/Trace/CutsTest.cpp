@@ -97,6 +97,31 @@ protected:
   Loop loop = std::make_from_tuple<Loop>(GetParam());
 };
 
+TEST_P(TrainingTest, SettlesInPlaceWithFlatMemory) {
+  Trainer trainer(loop);
+  std::vector<const void *> addresses = trainer.getAddresses();
+  float firstLoss = trainer.computeLoss().item<float>();
+  auto train = [&](int steps) {
+    for (int i = 0; i < steps; ++i)
+      trainer.step();
+  };
+  train(3);
+  Stats settled = stats();
+  train(100);
+  int64_t resident = residentBytes();
+  resetPeakBytes();
+  train(1);
+  int64_t peak = stats().peak_bytes_in_use;
+  train(10000);
+  EXPECT_EQ(stats().programs_compiled, settled.programs_compiled);
+  EXPECT_EQ(stats().bytes_copied, settled.bytes_copied);
+  EXPECT_EQ(stats().bytes_in_use, settled.bytes_in_use);
+  EXPECT_EQ(stats().peak_bytes_in_use, peak);
+  EXPECT_LT(residentBytes() - resident, Megabyte);
+  EXPECT_EQ(trainer.getAddresses(), addresses);
+  EXPECT_LT(trainer.computeLoss().item<float>(), firstLoss / 100);
+}
+
 TEST_P(TrainingTest, AgreesWithALoopThatReadsEveryLoss) {
   auto train = [](Loop loop) {
     Trainer trainer(loop);
