@@ -147,7 +147,8 @@ void Program::findLiveValues() {
   }
 
   // A live value that builds on a dropped lazy one is the next step of a loop.
-  // Left lazy too, it would make every program longer than the last.
+  // Left lazy too, it would make every program longer than the last. A
+  // parameter is known to be one from its first step.
   for (auto [slot, entry] : llvm::enumerate(entries)) {
     Node &node = *entry.node;
     if (slot < numInputs)
@@ -157,7 +158,7 @@ void Program::findLiveValues() {
       entry.extendsChain |= entries[operand->slot].extendsChain;
     if (getOpInfo(node.kind).opClass == OpClass::View)
       entry.isLive = false;
-    if (entry.isLive && entry.extendsChain)
+    if (entry.isLive && (entry.extendsChain || node.isParameter))
       addResult(slot);
     entry.extendsChain &= !entry.isResult;
   }

@@ -356,6 +356,8 @@ void TensorImpl::write(TensorImpl &value) {
   }
   if (gradEnabled() && (owner.history || written.history))
     owner.history = recordWrite(std::move(written.history));
+  if (base.history && base.history->isLeaf())
+    next->markParameter();
   base.setStorage(std::move(next));
   noteWrite(base.desc, desc.numElements());
 }

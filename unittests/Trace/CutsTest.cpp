@@ -171,6 +171,35 @@ INSTANTIATE_TEST_SUITE_P(
 
 using CutsTest = Fixture;
 
+TEST_F(CutsTest, LoopWithOptimizerStateSettles) {
+  for (bool readsLoss : {false, true}) {
+    Tensor inputs = sample(Float32, {16, 8}, Values::Spread).tensor;
+    Tensor w = ones({8, 4}).requireGrad();
+    Tensor momentum = zeros({8, 4});
+    Tensor scale = ones({8, 4});
+    auto train = [&](int steps) {
+      for (int i = 0; i < steps; ++i) {
+        Tensor loss = mean(square(tanh(matmul(inputs, w))));
+        if (readsLoss)
+          materialize(loss);
+        Tensor gradient = grad(loss, {w})[0];
+        momentum = 0.9 * momentum + 0.1 * gradient;
+        scale = 0.99 * scale + 0.01 * square(gradient);
+        w.detach() -= 0.1 / (i + 1) * momentum * rsqrt(scale);
+      }
+    };
+    train(3);
+    Stats settled = stats();
+    train(2000);
+    EXPECT_EQ(stats().programs_compiled, settled.programs_compiled);
+    EXPECT_EQ(stats().programs_run - settled.programs_run, 2000);
+    EXPECT_EQ(stats().bytes_in_use, settled.bytes_in_use);
+    const void *address = w.data();
+    train(5);
+    EXPECT_EQ(w.data(), address);
+  }
+}
+
 TEST_F(CutsTest, TotalOfAMetricKeepsNoHistory) {
   Tensor w = ones({1000}).requireGrad();
   Tensor total = zeros({});

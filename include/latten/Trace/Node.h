@@ -75,6 +75,9 @@ public:
   /// Whether this was recorded on top of pending work on a sweep's result.
   bool followsGradient() const { return dependsOnGradient; }
 
+  /// Marks the new value of a leaf, which any program that computes it stores.
+  void markParameter() { isParameter = true; }
+
   /// Notes that a handle has let go of this stored node, which others may hold.
   void markOrphan();
   struct Orphans {
@@ -115,7 +118,8 @@ private:
   // ancestors are counted once.
   std::atomic<uint32_t> depth = 0, ownedCount = 0;
   uint32_t signature = 0;
-  std::atomic<bool> isOwned = false, isOrphan = false, isGradient = false;
+  std::atomic<bool> isOwned = false, isOrphan = false, isGradient = false,
+                    isParameter = false;
   bool dependsOnGradient = false;
 
   // These belong to Program, under its lock.
