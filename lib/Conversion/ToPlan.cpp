@@ -126,9 +126,10 @@ LogicalResult PlanBuilder::convert(Operation *op) {
     if (offset > MaxElements)
       return op->emitOpError("lies outside any possible arena");
     auto start = static_cast<int64_t>(offset.value_or(0));
-    places[empty] = {offset ? reserve(arena, start + bytes)
-                            : AllocOp::create(builder, bytes).getBuffer(),
-                     start};
+    Value buffer = empty.getHost() ? locate(empty.getHost()).buffer
+                   : offset ? reserve(arena, start + bytes)
+                            : AllocOp::create(builder, bytes).getBuffer();
+    places[empty] = {buffer, start};
   } else if (auto report = dyn_cast<ReportIndexOp>(op)) {
     Place place = locate(report.getWorst());
     ReportOp::create(builder, place.buffer, place.offset, report.getCheck());

@@ -28,6 +28,18 @@ LogicalResult ReportIndexOp::verify() {
   return getCheck() >= 0 ? success() : emitOpError("has a negative number");
 }
 
+LogicalResult EmptyOp::verify() {
+  if (!getHost())
+    return success();
+  auto host = getHost().getDefiningOp<EmptyOp>();
+  if (!host || host.getArena())
+    return emitOpError("needs a host that is a buffer of its own");
+  int64_t room = getDesc(host).numBytes() - getDesc(getResult()).numBytes();
+  if (!getArena() || std::cmp_greater(*getArena(), room))
+    return emitOpError("does not lie within its host");
+  return success();
+}
+
 OperandRange KernelOp::getYielded() { return getBody()->back().getOperands(); }
 
 OpOperand *KernelOp::getUpdatedInput() {

@@ -36,8 +36,8 @@ static Term decomposeEmpty(IREmitter &emitter, PrimitiveOp op,
 
 static Term decomposeConcat(IREmitter &emitter, ConcatOp op,
                             ArrayRef<Term> parts) {
-  Term result = emitter.wrap(
-      EmptyOp::create(emitter.getBuilder(), op.getType(), IntegerAttr()));
+  Term result =
+      emitter.wrap(EmptyOp::create(emitter.getBuilder(), op.getType()));
   Layout place = Layout::dense(result.shape());
   for (Term part : parts) {
     place.shape = part.shape();
@@ -112,8 +112,8 @@ static void decompose(PrimitiveOp op, int64_t checkNumber) {
   IREmitter emitter(op);
   for (Value result : op->getResults())
     if (getDesc(result).numElements() == 0)
-      result.replaceAllUsesWith(EmptyOp::create(
-          emitter.getBuilder(), result.getType(), IntegerAttr()));
+      result.replaceAllUsesWith(
+          EmptyOp::create(emitter.getBuilder(), result.getType()));
   if (getDesc(op->getResult(0)).numElements() == 0 && op->getNumResults() == 1)
     return op->erase();
   if (hasClass(op, OpClass::Pointwise) || hasClass(op, OpClass::View))

@@ -114,7 +114,7 @@ private:
   Value findDeadInput(KernelOp kernel, const KernelAccesses &accesses,
                       unsigned index, ArrayRef<Value> taken) const;
   Value allocate(KernelOp kernel, Type type);
-  void placeTemporaries();
+  void placeAllocations();
 
   func::FuncOp function;
   BufferUses uses;
@@ -124,7 +124,7 @@ private:
 
 Value MemoryPlanner::allocate(KernelOp kernel, Type type) {
   OpBuilder builder(kernel);
-  return EmptyOp::create(builder, kernel.getLoc(), type, IntegerAttr());
+  return EmptyOp::create(builder, kernel.getLoc(), type);
 }
 
 Value MemoryPlanner::findDeadInput(KernelOp kernel,
@@ -192,28 +192,29 @@ LogicalResult MemoryPlanner::plan(KernelOp kernel) {
   return success();
 }
 
-void MemoryPlanner::placeTemporaries() {
+void MemoryPlanner::placeAllocations() {
   // Each value, by the allocation that it ends up in.
-  DenseMap<Value, unsigned> owners;
-  SmallVector<EmptyOp> allocations;
-  SmallVector<Temporary> lives;
-  DenseSet<unsigned> returned;
+  DenseMap<Value, size_t> owners;
+  SmallVector<EmptyOp> ops;
+  SmallVector<Allocation, 0> allocations;
+  auto lastStep =
+      static_cast<unsigned>(llvm::range_size(function.getOps<KernelOp>()));
   unsigned step = 0;
   for (Operation &op : function.front()) {
     if (auto empty = dyn_cast<EmptyOp>(op)) {
-      owners[empty] = allocations.size();
-      allocations.push_back(empty);
-      lives.push_back({getDesc(empty).numBytes(), ~0U, 0});
+      owners[empty] = ops.size();
+      ops.push_back(empty);
+      allocations.push_back({getDesc(empty).numBytes(), lastStep, 0});
+      continue;
     }
     for (Value operand : op.getOperands()) {
       auto owner = owners.find(getPlace(operand).first);
-      if (owner == owners.end())
+      if (owner == owners.end() || isa<PrimitiveOp>(op))
         continue;
-      Temporary &life = lives[owner->second];
-      life.first = std::min(life.first, step);
-      life.last = std::max(life.last, step);
-      if (isa<func::ReturnOp, ReportIndexOp>(op))
-        returned.insert(owner->second);
+      Allocation &allocation = allocations[owner->second];
+      allocation.isResult |= isa<func::ReturnOp, ReportIndexOp>(op);
+      allocation.first = std::min(allocation.first, step);
+      allocation.last = allocation.isResult ? lastStep : step;
     }
     auto kernel = dyn_cast<KernelOp>(op);
     if (!kernel)
@@ -224,25 +225,31 @@ void MemoryPlanner::placeTemporaries() {
         owners.insert({result, owners.lookup(memory)});
     ++step;
   }
+  for (Allocation &allocation : allocations)
+    allocation.last = std::max(allocation.first, allocation.last);
 
-  SmallVector<EmptyOp> packed;
-  SmallVector<Temporary> temporaries;
-  for (auto [number, life] : llvm::enumerate(lives)) {
-    if (returned.contains(number) || life.first > life.last)
+  MemoryTotals totals = placeTemporaries(allocations);
+  for (auto [empty, allocation] : llvm::zip(ops, allocations)) {
+    if (allocation.isResult)
       continue;
-    packed.push_back(allocations[number]);
-    temporaries.push_back(life);
+    empty.setArena(allocation.offset);
+    if (!allocation.host)
+      continue;
+    EmptyOp host = ops[*allocation.host];
+    host->moveBefore(&function.front(), function.front().begin());
+    empty.getHostMutable().assign(host);
   }
-  packArena(temporaries);
-  for (auto [empty, temporary] : llvm::zip(packed, temporaries))
-    empty.setArena(temporary.offset);
+  Builder builder(function.getContext());
+  function->setAttr("lazy.planned_bytes",
+                    builder.getI64IntegerAttr(totals.planned));
+  function->setAttr("lazy.live_bytes", builder.getI64IntegerAttr(totals.live));
 }
 
 LogicalResult MemoryPlanner::run() {
   for (KernelOp kernel : llvm::to_vector(function.getOps<KernelOp>()))
     if (failed(plan(kernel)))
       return failure();
-  placeTemporaries();
+  placeAllocations();
   return success();
 }
 

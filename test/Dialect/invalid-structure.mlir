@@ -300,3 +300,20 @@ lazy.plan @plan (tensor<4xf32>) -> tensor<4xf32> live [] {
   // expected-error @+1 {{needs 16 bytes at offset 0 of a buffer of 15}}
   lazy.finish(%0) offsets [0]
 }
+
+// -----
+
+func.func @guest_outside_its_host() {
+  %0 = lazy.empty : tensor<16xf32>
+  // expected-error @+1 {{does not lie within its host}}
+  %1 = lazy.empty arena 4 in(%0 : tensor<16xf32>) : tensor<16xf32>
+  return
+}
+
+// -----
+
+func.func @host_is_an_argument(%x: tensor<16xf32>) {
+  // expected-error @+1 {{needs a host that is a buffer of its own}}
+  %0 = lazy.empty arena 0 in(%x : tensor<16xf32>) : tensor<16xf32>
+  return
+}

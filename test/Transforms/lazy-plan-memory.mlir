@@ -28,11 +28,15 @@ func.func @reads_other_elements(%x: !grid {lazy.donated}) -> !grid {
   return %0 : !grid
 }
 
-// Two temporaries exist at a time, so the third takes the first one's place.
+// Two products exist at a time. The temporaries take turns in the arena and in
+// the result's buffer, so nothing more is allocated.
 // CHECK-LABEL: @arena
-// CHECK: lazy.empty arena [[FIRST:0|16384]] :
-// CHECK: lazy.empty arena {{0|16384}} :
-// CHECK: lazy.empty arena [[FIRST]] :
+// CHECK-SAME: lazy.live_bytes = 32768 : i64, lazy.planned_bytes = 32768
+// CHECK: %[[RESULT:.*]] = lazy.empty :
+// CHECK: lazy.empty arena 0 :
+// CHECK: lazy.empty arena 0 in(%[[RESULT]] :
+// CHECK: lazy.empty arena 0 :
+// CHECK: into(%[[RESULT]] :
 func.func @arena(%x: !grid) -> !grid {
   %0 = lazy.matmul %x, %x : !grid, !grid -> !grid
   %1 = lazy.matmul %0, %x : !grid, !grid -> !grid

@@ -67,11 +67,20 @@ def Lazy_EmptyOp : Lazy_Op<"empty", [MemoryEffects<[MemAlloc]>]> {
   let summary = "Memory whose contents are not yet set";
   let description = [{
     With `arena`, the memory lies at that byte offset in the program's block of
-    temporaries. Without, it is a buffer of its own.
+    temporaries, or in `host`: another `lazy.empty`, which is not yet in use.
+    Without, it is a buffer of its own.
   }];
-  let arguments = (ins OptionalAttr<I64Attr>:$arena);
+  let arguments = (ins Optional<Lazy_Tensor>:$host,
+                       OptionalAttr<I64Attr>:$arena);
   let results = (outs Res<Lazy_Tensor, "", [MemAlloc]>:$result);
-  let assemblyFormat = "(`arena` $arena^)? attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    (`arena` $arena^)? (`in` `(` $host^ `:` type($host) `)`)? attr-dict
+    `:` type($result)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Type":$type), [{
+    $_state.addTypes(type);
+  }]>];
+  let hasVerifier = 1;
 }
 
 def Lazy_KernelOp : Lazy_Op<"kernel", [Pure, IsolatedFromAbove,

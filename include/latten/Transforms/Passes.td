@@ -75,8 +75,11 @@ def PlanMemoryPass : Lazy_Pass<"lazy-plan-memory"> {
   let description = [{
     Kernels that free memory run first. A result overwrites a dead operand when
     the kernel reads each of its elements only to compute that same element.
-    Other temporaries are packed into one arena. An update whose destination is
-    still needed gets a copy of it. Runs after `--lazy-fuse`.
+    Other temporaries are packed into the buffers of results that come later, and
+    into one arena. An update whose destination is still needed gets a copy of
+    it. The function's attribute `lazy.planned_bytes` is what the program
+    allocates, and `lazy.live_bytes` the most of that in use at once. Runs after
+    `--lazy-fuse`.
   }];
 }
 
