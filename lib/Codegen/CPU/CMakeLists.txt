@@ -1,5 +1,6 @@
 add_latten_library(LattenCodegenCPU
   CodegenCPU.cpp
+  EmitLoops.cpp
   EmitTiles.cpp
   ScheduleLoops.cpp
   Target.cpp

@@ -1,10 +1,9 @@
 //===- CodegenCPU.cpp - A function for each stage of each kernel ----------===//
 
-#include "EmitTiles.h"
+#include "Emit.h"
 #include "ScheduleLoops.h"
 
 #include "latten/Codegen/CPU/Passes.h"
-#include "latten/Conversion/Loops/LoopEmitter.h"
 #include "latten/Conversion/ToPlan.h"
 #include "latten/Runtime/Threads.h"
 
@@ -47,8 +46,7 @@ public:
          scheduleLoops(graph, target, workspace)) {
       auto emit = [&](CodeBuilder &builder,
                       const KernelParameters &parameters) {
-        LoopEmitter(builder, schedule, parameters.addresses, parameters.scratch)
-            .emitUnits(parameters.firstUnit, parameters.endUnit);
+        emitLoops(builder, schedule, parameters);
       };
       stages.push_back({addKernel(schedule.print(), emit),
                         schedule.countUnits(), schedule.work,

@@ -1,6 +1,6 @@
 //===- EmitTiles.cpp - The code of a matrix product -----------------------===//
 
-#include "EmitTiles.h"
+#include "Emit.h"
 
 #include "latten/Conversion/Loops/NodeEmitter.h"
 
@@ -109,28 +109,18 @@ void TileEmitter::packRhs() {
 }
 
 void TileEmitter::packRhsTransposed() {
-  bool isWhole = schedule.stretch % lanes == 0 && schedule.depth % lanes == 0;
   builder.loop(
       0, builder.mul(numPanels, schedule.tileVectors), 1, [&](Int number) {
         Int panel = builder.div(number, schedule.tileVectors);
         Int vector = builder.rem(number, schedule.tileVectors);
-        Int firstColumn = builder.add(blockColumn, builder.mul(number, lanes));
+        Int column = builder.add(blockColumn, builder.mul(number, lanes));
+        // A panel may reach past the last column by whole vectors.
+        if (schedule.columns % schedule.tileColumns())
+          column = builder.min(column, (schedule.columns - 1) / lanes * lanes);
         builder.loop(0, numSteps, lanes, [&](Int step) {
-          Int position = builder.add(firstStep, step);
-          Int active = isWhole ? lanes : builder.sub(numSteps, step);
-          Values square;
-          for (int64_t lane = 0; lane < lanes; ++lane) {
-            NodeEmitter::Scope scope(nodes);
-            // Columns past the end repeat the last one.
-            Int column = builder.add(firstColumn, lane);
-            nodes.bind(axes.column,
-                       schedule.columns % schedule.tileColumns()
-                           ? builder.min(column, schedule.columns - 1)
-                           : column);
-            nodes.bindVector(axes.depth, position, lanes, active);
-            square.push_back(getOperand(1, lanes));
-          }
-          builder.transpose(square);
+          Values square = nodes.computeTransposed(
+              graph[schedule.product].operands[1], {axes.column, column},
+              {axes.depth, builder.add(firstStep, step)}, lanes);
           for (int64_t lane = 0; lane < lanes; ++lane)
             builder.store(square[lane],
                           locateRhs(panel, builder.add(step, lane), vector),

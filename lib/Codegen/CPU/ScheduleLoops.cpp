@@ -52,6 +52,7 @@ static double estimateWork(const LoopSchedule &schedule) {
     runs.push_back(runs.back() * static_cast<double>(schedule.stepsOf(axis)));
   auto runsOf = [&](AxisSet axes) { return runs[schedule.depthOf(axes)]; };
 
+  bool isPointwise = getSortedLevels(graph).size() == 1;
   double work = llvm::sum_of(runs);
   for (const LoopNode &node : graph.getNodes()) {
     work += getCost(node) * runsOf(node.axes | node.reduced);
@@ -72,7 +73,11 @@ static double estimateWork(const LoopSchedule &schedule) {
           bool isShuffled =
               distance <= MaxShuffledStride &&
               (!isStore || std::cmp_less_equal(distance, graph.stores.size()));
-          if (distance > 1)
+          // A pointwise kernel can transpose what it loads, but not what it
+          // stores.
+          if (!isStore && !isShuffled && stride && isPointwise)
+            work += 8 * runsOf(axes);
+          else if (distance > 1)
             work += static_cast<double>(isShuffled ? 2 * distance
                                                    : (isStore ? 6 : 4) *
                                                          schedule.lanes) *
@@ -132,13 +137,12 @@ static LoopSchedule chooseVectorAxis(const LoopGraph &graph,
 }
 
 /// Whether some access along the vector axis is not consecutive.
-static bool hasStridedAccess(const LoopSchedule &schedule,
-                             int64_t leastStride) {
+static bool hasStridedAccess(const LoopSchedule &schedule) {
   bool found = false;
   for (Axis axis : schedule.vectorAxis.list())
     forEachAccess(schedule.graph, axis,
                   [&](AxisSet, std::optional<int64_t> stride, bool) {
-                    found |= std::abs(stride.value_or(2)) >= leastStride;
+                    found |= std::abs(stride.value_or(2)) > 1;
                   });
   return found;
 }
@@ -158,7 +162,7 @@ static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
   int64_t registers =
       accumulators > 0 && accumulators <= 2 && cost <= 64 ? 4 : 2;
   if (schedule.work < MinTunedWork || cost > MaxUnrolledCost / 2 ||
-      graph.serial == schedule.vectorAxis || hasStridedAccess(schedule, 2))
+      graph.serial == schedule.vectorAxis || hasStridedAccess(schedule))
     registers = 1;
   // A wider step must not leave many of its lanes idle.
   auto padded = [&](int64_t factor) {
@@ -190,33 +194,6 @@ static void tileLoops(LoopSchedule &schedule, unsigned first, unsigned last,
   }
 }
 
-/// Divides the `numParallel` outer loops among units.
-static void chooseGrid(LoopSchedule &schedule, unsigned numParallel) {
-  const LoopGraph &graph = schedule.graph;
-  if (numParallel < 2 || numParallel != schedule.order.size() ||
-      !hasStridedAccess(schedule, MaxShuffledStride + 1))
-    return tileLoops(schedule, 0, numParallel, UnitWork);
-
-  // A transpose uses each cache line in full only if it works in squares.
-  constexpr int64_t side = 32;
-  auto isConsecutive = [&](Axis axis) {
-    bool found = false;
-    forEachAccess(graph, axis,
-                  [&](AxisSet, std::optional<int64_t> stride, bool) {
-                    found |= std::abs(stride.value_or(0)) == 1;
-                  });
-    return found;
-  };
-  for (Axis axis : schedule.order) {
-    int64_t size =
-        schedule.vectorAxis.contains(axis) ? std::max(side, schedule.lanes)
-        : isConsecutive(axis) || axis == schedule.order.end()[-2] ? side
-                                                                  : 1;
-    if (size < graph.extents[axis])
-      schedule.grid.push_back({axis, size});
-  }
-}
-
 SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
                                                 const CPUTarget &target,
                                                 Workspace &workspace) {
@@ -227,7 +204,8 @@ SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
   SmallVector<AxisSet> levels = getSortedLevels(schedule.graph);
   AxisSet outer = levels.front() - schedule.graph.serial;
   unsigned numParallel = outer.size();
-  chooseGrid(schedule, numParallel);
+  if (!chooseSquares(schedule, SquareSide, MaxShuffledStride + 1))
+    tileLoops(schedule, 0, numParallel, UnitWork);
 
   SmallVector<NodeId> reductions = findSplittable(schedule.graph, outer);
   if (!reductions.empty()) {
@@ -257,5 +235,8 @@ SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
     }
   }
   planPasses(stages.front(), MaxScratchBytes);
+  for (NodeId id : stages.front().transposedLoads)
+    stages.front().scratchBytes +=
+        getSquareBytes(stages.front().graph[id].type);
   return stages;
 }

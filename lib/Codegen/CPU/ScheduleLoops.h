@@ -8,6 +8,13 @@
 
 namespace latten::cpu {
 
+/// The side of the squares in which a transpose works. No vector is longer.
+inline constexpr int64_t SquareSide = 64;
+
+inline int64_t getSquareBytes(DType type) {
+  return SquareSide * SquareSide * sizeOf(type);
+}
+
 /// A reduction that several units must share takes a second stage.
 llvm::SmallVector<LoopSchedule, 1> scheduleLoops(const LoopGraph &graph,
                                                  const CPUTarget &target,

@@ -198,8 +198,9 @@ TileSchedule cpu::scheduleTiles(const LoopGraph &graph, const CPUTarget &target,
   // Packing transposes squares of registers, which must stay few.
   schedule.lanes =
       std::min<int64_t>(target.vectorBytes / sizeOf(schedule.type), 16);
+  int64_t even = ceilDiv(schedule.depth, ceilDiv(schedule.depth, MaxStretch));
   schedule.stretch =
-      ceilDiv(schedule.depth, ceilDiv(schedule.depth, MaxStretch));
+      std::min(schedule.depth, ceilDiv(even, schedule.lanes) * schedule.lanes);
   chooseTile(schedule, target);
   choosePacking(schedule, target);
   chooseBlock(schedule, target, numThreads);

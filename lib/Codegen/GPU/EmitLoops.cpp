@@ -13,11 +13,7 @@ class BlockEmitter : public LoopEmitter {
 public:
   BlockEmitter(Block &block, const LoopSchedule &schedule)
       : LoopEmitter(block.getBuilder(), schedule, block.getAddresses()),
-        block(block) {
-    if (schedule.threads.size() == 2)
-      transposed = findTransposedLoads(graph, schedule.threads[0].axis,
-                                       schedule.threads[1].axis);
-  }
+        block(block), transposed(schedule.transposedLoads) {}
 
 private:
   Int getThread(Axis axis) override;
@@ -37,7 +33,7 @@ private:
   Value locateInSquare(size_t square, Int row, Int column);
 
   Block &block;
-  llvm::SmallVector<NodeId> transposed;
+  llvm::ArrayRef<NodeId> transposed;
 };
 
 } // namespace
@@ -151,7 +147,7 @@ Value BlockEmitter::locateInSquare(size_t square, Int row, Int column) {
   // An odd pitch puts the elements of a column in different banks.
   constexpr int64_t pitch = SquareSide + 1;
   int64_t start = 0;
-  for (NodeId id : llvm::ArrayRef(transposed).take_front(square))
+  for (NodeId id : transposed.take_front(square))
     start += SquareSide * pitch * sizeOf(graph[id].type);
   DType type = graph[transposed[square]].type;
   Value memory =

@@ -24,10 +24,6 @@ llvm::SmallVector<LoopSchedule, 1> scheduleLoops(const LoopGraph &graph,
 
 int64_t countThreads(const LoopSchedule &schedule);
 
-/// The loads that are consecutive along `other` and far apart along `along`.
-llvm::SmallVector<NodeId> findTransposedLoads(const LoopGraph &graph,
-                                              Axis along, Axis other);
-
 void emitLoops(Block &block, const LoopSchedule &schedule);
 
 } // namespace latten::gpu

@@ -11,8 +11,6 @@ static constexpr int64_t EnoughBlocks = 1024;
 /// The steps of a reduction that a thread takes before more threads are worth
 /// combining.
 static constexpr int64_t StepsPerThread = 4;
-/// Shared memory holds this many squares of the widest type.
-static constexpr size_t MaxTransposedLoads = 4;
 
 static int64_t powerOfTwoFor(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
@@ -23,21 +21,6 @@ int64_t gpu::countThreads(const LoopSchedule &schedule) {
   for (const LoopSchedule::Tile &shared : schedule.threads)
     count *= shared.size;
   return count;
-}
-
-SmallVector<NodeId> gpu::findTransposedLoads(const LoopGraph &graph, Axis along,
-                                             Axis other) {
-  SmallVector<NodeId> loads;
-  if (getSortedLevels(graph).size() > 1 || !graph.serial.empty() ||
-      std::min(graph.extents[along], graph.extents[other]) < SquareSide / 2)
-    return loads;
-  for (auto [id, node] : llvm::enumerate(graph.getNodes()))
-    if (node.kind == LoopNode::Load && node.operands.empty() &&
-        std::abs(node.index.stride(other).value_or(0)) == 1 &&
-        std::abs(node.index.stride(along).value_or(0)) > 1 &&
-        loads.size() < MaxTransposedLoads)
-      loads.push_back(id);
-  return loads;
 }
 
 /// The axis along which most memory is consecutive.
@@ -143,21 +126,6 @@ static void chooseThreads(LoopSchedule &schedule, Axis axis, AxisSet outer) {
     schedule.threads.push_back({*other, across});
 }
 
-/// Gives a pointwise kernel squares, if that lets it coalesce a transposed
-/// load.
-static bool chooseSquares(LoopSchedule &schedule, Axis axis) {
-  for (Axis other : schedule.order) {
-    if (findTransposedLoads(schedule.graph, axis, other).empty())
-      continue;
-    schedule.threads = {{axis, SquareSide}, {other, BlockSize / SquareSide}};
-    for (Axis each : schedule.order)
-      schedule.grid.push_back(
-          {each, each == axis || each == other ? SquareSide : 1});
-    return true;
-  }
-  return false;
-}
-
 SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &graph,
                                                 Workspace &workspace) {
   SmallVector<LoopSchedule, 1> stages(1);
@@ -170,7 +138,10 @@ SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &graph,
   SmallVector<AxisSet> levels = getSortedLevels(graph);
   AxisSet outer = levels.front() - graph.serial;
 
-  if (axis && !chooseSquares(schedule, *axis)) {
+  if (chooseSquares(schedule, SquareSide, /*leastStride=*/2)) {
+    schedule.threads = {{*axis, SquareSide},
+                        {schedule.transposedAxis, BlockSize / SquareSide}};
+  } else if (axis) {
     schedule.lanes = chooseLanes(schedule, *axis);
     chooseThreads(schedule, *axis, outer);
     for (Axis each : llvm::ArrayRef(schedule.order).take_front(outer.size()))

@@ -104,6 +104,36 @@ void latten::chooseOrder(LoopSchedule &schedule) {
              [&](Axis lhs, Axis rhs) { return rank(lhs) < rank(rhs); });
 }
 
+bool latten::chooseSquares(LoopSchedule &schedule, int64_t side,
+                           int64_t leastStride) {
+  // The squares must fit in a level 1 cache, or a block's shared memory.
+  constexpr size_t mostLoads = 4;
+  constexpr int64_t leastExtent = 16;
+  const LoopGraph &graph = schedule.graph;
+  if (schedule.vectorAxis.empty() || getSortedLevels(graph).size() > 1 ||
+      !graph.serial.empty())
+    return false;
+  Axis along = schedule.vectorAxis.list().front();
+  for (Axis other : schedule.order) {
+    if (std::min(graph.extents[along], graph.extents[other]) < leastExtent)
+      continue;
+    for (auto [id, node] : llvm::enumerate(graph.getNodes()))
+      if (node.kind == LoopNode::Load && node.operands.empty() &&
+          std::abs(node.index.stride(other).value_or(0)) == 1 &&
+          std::abs(node.index.stride(along).value_or(0)) >= leastStride &&
+          schedule.transposedLoads.size() < mostLoads)
+        schedule.transposedLoads.push_back(id);
+    if (schedule.transposedLoads.empty())
+      continue;
+    schedule.transposedAxis = other;
+    for (Axis axis : schedule.order)
+      schedule.grid.push_back(
+          {axis, axis == along || axis == other ? side : 1});
+    return true;
+  }
+  return false;
+}
+
 SmallVector<AxisSet> latten::getSortedLevels(const LoopGraph &graph) {
   SmallVector<AxisSet> levels = graph.getLevels();
   llvm::sort(levels, [](AxisSet a, AxisSet b) { return a.size() < b.size(); });

@@ -57,6 +57,25 @@ Value NodeEmitter::get(NodeId id, int64_t lanes) {
              : builder.splat(get(id), lanes);
 }
 
+Values NodeEmitter::computeTransposed(NodeId id, Start columns, Start rows,
+                                      int64_t lanes) {
+  int64_t numColumns = graph.extents[columns.axis];
+  int64_t numRows = graph.extents[rows.axis];
+  Int active = numRows % lanes ? builder.sub(numRows, rows.first) : lanes;
+  Values square;
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    Scope scope(*this);
+    Int column = builder.add(columns.first, lane);
+    bind(columns.axis, numColumns % lanes && lane >= numColumns % lanes
+                           ? builder.min(column, numColumns - 1)
+                           : column);
+    bindVector(rows.axis, rows.first, lanes, active);
+    square.push_back(builder.splat(compute(graph[id]), lanes));
+  }
+  builder.transpose(square);
+  return square;
+}
+
 Value NodeEmitter::compute(const LoopNode &node) {
   int64_t lanes = lanesOf(node.axes);
   switch (node.kind) {

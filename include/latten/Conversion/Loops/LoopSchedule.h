@@ -77,6 +77,10 @@ struct LoopSchedule {
   llvm::SmallVector<Tile, 2> threads;
   /// A unit is one tile of each of these axes. The last changes fastest.
   llvm::SmallVector<Tile> grid;
+  /// Loads that are consecutive along `transposedAxis` and not along the vector
+  /// axis. Each unit is a square of the two, and first turns these around.
+  llvm::SmallVector<NodeId, 0> transposedLoads;
+  Axis transposedAxis = 0;
   /// Rough instructions for all units.
   double work = 0;
 
@@ -112,6 +116,11 @@ void forEachAccess(
 
 /// Sets the order of `schedule`, whose vector axis is chosen.
 void chooseOrder(LoopSchedule &schedule);
+
+/// Makes the units squares of `side` elements, if the kernel is pointwise and
+/// has loads to transpose whose stride along the vector axis is `leastStride`
+/// or more.
+bool chooseSquares(LoopSchedule &schedule, int64_t side, int64_t leastStride);
 
 /// The distinct levels of `graph`, outermost first.
 llvm::SmallVector<AxisSet> getSortedLevels(const LoopGraph &graph);

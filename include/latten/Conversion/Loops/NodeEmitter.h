@@ -50,6 +50,15 @@ public:
   Value compute(const LoopNode &node);
   /// The node's value in `lanes` lanes, even if it is the same in all.
   Value get(NodeId id, int64_t lanes);
+  struct Start {
+    Axis axis;
+    Int first;
+  };
+  /// A square of the node's values, computed in vectors along `rows` and
+  /// returned as one vector along `columns` for each row. Both start at
+  /// multiples of `lanes`. What lies past the end of an axis is defined, but
+  /// arbitrary.
+  Values computeTransposed(NodeId id, Start columns, Start rows, int64_t lanes);
   /// The lanes of a value over `axes`; 0 for a scalar.
   int64_t lanesOf(AxisSet axes) const {
     return (axes & state.vectorAxis).empty() ? 0 : state.lanes;

@@ -1,10 +1,11 @@
-//===- EmitTiles.h - The code of a matrix product ---------------*- C++ -*-===//
+//===- Emit.h - The body of a generated function ----------------*- C++ -*-===//
 
-#ifndef LATTEN_LIB_CODEGEN_CPU_EMITTILES_H
-#define LATTEN_LIB_CODEGEN_CPU_EMITTILES_H
+#ifndef LATTEN_LIB_CODEGEN_CPU_EMIT_H
+#define LATTEN_LIB_CODEGEN_CPU_EMIT_H
 
 #include "TileSchedule.h"
 #include "latten/Conversion/Loops/CodeBuilder.h"
+#include "latten/Conversion/Loops/LoopSchedule.h"
 
 namespace latten::cpu {
 
@@ -15,9 +16,11 @@ struct KernelParameters {
   Value scratch;
 };
 
+void emitLoops(CodeBuilder &builder, const LoopSchedule &schedule,
+               const KernelParameters &parameters);
 void emitTiles(CodeBuilder &builder, const TileSchedule &schedule,
                const KernelParameters &parameters);
 
 } // namespace latten::cpu
 
-#endif // LATTEN_LIB_CODEGEN_CPU_EMITTILES_H
+#endif // LATTEN_LIB_CODEGEN_CPU_EMIT_H
