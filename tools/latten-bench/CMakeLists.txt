@@ -1,7 +1,11 @@
 find_package(benchmark REQUIRED)
 
-add_executable(latten-bench FmaPeak.cpp Workloads.cpp latten-bench.cpp)
-target_link_libraries(latten-bench PRIVATE Latten::latten benchmark::benchmark
+add_library(LattenWorkloads STATIC Workloads.cpp)
+target_include_directories(LattenWorkloads PUBLIC .)
+target_link_libraries(LattenWorkloads PUBLIC Latten::latten)
+
+add_executable(latten-bench FmaPeak.cpp latten-bench.cpp)
+target_link_libraries(latten-bench PRIVATE LattenWorkloads benchmark::benchmark
   Threads::Threads)
 set_source_files_properties(FmaPeak.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-march=native;-ffp-contract=fast")

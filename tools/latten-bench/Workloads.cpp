@@ -41,10 +41,10 @@ static Tensors blackScholes(const Tensors &in) {
   return {call, call - spot + discounted};
 }
 
-static Tensors makeAdamState() {
+static Tensors makeAdamState(int64_t n) {
   Tensors state;
   for (int layer = 0; layer < 8; ++layer)
-    for (const Shape &shape : {Shape{256, 256}, {256}, {256, 64}, {64}})
+    for (const Shape &shape : {Shape{n, n}, {n}, {n, n / 4}, {n / 4}})
       state = join({state,
                     {normal(shape), normal(shape), normal(shape),
                      uniform(0.1, 1, shape)}});
@@ -192,88 +192,94 @@ static Tensors normals(std::initializer_list<Shape> shapes) {
 }
 
 static const Workload Workloads[] = {
-    {"bias_gelu", [] { return normals({{2048, 1024}, {1024}, {2048, 1024}}); },
+    {"bias_gelu", 2048, 49152,
+     [](int64_t n) { return normals({{n, 1024}, {1024}, {n, 1024}}); },
      [](const Tensors &in) {
        return Tensors{nn::gelu(in[0] + in[1]) + in[2]};
      }},
-    {"softmax", [] { return normals({{2048, 1000}, {1000}}); },
+    {"softmax", 2048, 65536,
+     [](int64_t n) { return normals({{n, 1000}, {1000}}); },
      [](const Tensors &in) {
        return Tensors{nn::softmax(in[0] * 0.125 + in[1])};
      }},
-    {"layer_norm",
-     [] { return normals({{2048, 768}, {2048, 768}, {768}, {768}}); },
+    {"layer_norm", 2048, 65536,
+     [](int64_t n) { return normals({{n, 768}, {n, 768}, {768}, {768}}); },
      [](const Tensors &in) {
        return Tensors{nn::layerNorm(in[0] + in[1], in[2], in[3])};
      }},
-    {"black_scholes",
-     [] {
-       Shape shape = {1 << 20};
-       return Tensors{uniform(5, 30, shape), uniform(1, 100, shape),
-                      uniform(0.25, 10, shape)};
+    {"black_scholes", 1 << 20, 1 << 25,
+     [](int64_t n) {
+       return Tensors{uniform(5, 30, {n}), uniform(1, 100, {n}),
+                      uniform(0.25, 10, {n})};
      },
      blackScholes},
-    {"adam", makeAdamState, adam},
-    {"nbody",
-     [] { return Tensors{normal({2000, 3}), uniform(0.5, 2, {2000})}; }, nbody},
-    {"heat", [] { return normals({{1500, 1500}}); }, heat},
-    {"nearest_centre", [] { return normals({{50000, 12}, {40, 12}}); },
-     nearestCentre},
-    {"matmul", [] { return normals({{1024, 1024}, {1024, 1024}}); }, product,
-     2.0 * 1024 * 1024 * 1024},
-    {"small_matmuls", [] { return normals({{512, 24, 40}, {512, 40, 36}}); },
-     product, 2.0 * 512 * 24 * 40 * 36},
-    {"attention",
-     [] {
-       Shape shape = {1, 12, 1024, 64};
+    {"adam", 256, 1536, makeAdamState, adam},
+    // A pair of bodies costs about 20 operations.
+    {"nbody", 2000, 72000,
+     [](int64_t n) { return Tensors{normal({n, 3}), uniform(0.5, 2, {n})}; },
+     nbody},
+    {"heat", 1500, 8192, [](int64_t n) { return normals({{n, n}}); }, heat},
+    {"nearest_centre", 50000, 10000000,
+     [](int64_t n) { return normals({{n, 12}, {40, 12}}); }, nearestCentre},
+    {"matmul", 1024, 4096, [](int64_t n) { return normals({{n, n}, {n, n}}); },
+     product, [](double n) { return 2 * n * n * n; }},
+    {"small_matmuls", 512, 40960,
+     [](int64_t n) { return normals({{n, 24, 40}, {n, 40, 36}}); }, product,
+     [](double n) { return 2 * n * 24 * 40 * 36; }},
+    {"attention", 1, 64,
+     [](int64_t n) {
+       Shape shape = {n, 12, 1024, 64};
        return normals({shape, shape, shape});
      },
      [](const Tensors &in) {
        return Tensors{nn::attention(in[0], in[1], in[2], /*causal=*/true)};
      },
-     2.0 * 12 * 1024 * 1024 * 64},
-    {"residual_conv",
-     [] {
+     [](double n) { return 2 * n * 12 * 1024 * 1024 * 64; }},
+    {"residual_conv", 4, 224,
+     [](int64_t n) {
        auto layer = [] {
          return Tensors{normal({64, 64, 3, 3}) * 0.04, normal({64})};
        };
-       return join({{normal({4, 64, 56, 56})}, layer(), layer()});
+       return join({{normal({n, 64, 56, 56})}, layer(), layer()});
      },
-     residualConv, 2.0 * 2 * 4 * 56 * 56 * 64 * 64 * 9},
-    {"transformer_block",
-     [] { return join({{normal({1, 256, 768})}, makeBlockWeights(768)}); },
+     residualConv, [](double n) { return 2 * n * 2 * 56 * 56 * 64 * 64 * 9; }},
+    {"transformer_block", 1, 28,
+     [](int64_t n) {
+       return join({{normal({n, 256, 768})}, makeBlockWeights(768)});
+     },
      [](const Tensors &in) { return Tensors{block(in[0], &in[1], 12)}; },
-     2.0 * 256 * 12 * 768 * 768 + 2.0 * 256 * 256 * 768},
-    {"train_mlp",
-     [] {
-       return join({{normal({64, 784}), random::integers(0, 10, {64})},
+     [](double n) { return 2 * n * 256 * 768 * (12 * 768 + 256); }},
+    {"train_mlp", 64, 0,
+     [](int64_t n) {
+       return join({{normal({n, 784}), random::integers(0, 10, {n})},
                     dense(784, 256),
                     dense(256, 128),
                     dense(128, 10)});
      },
      trainMlp},
-    {"train_lstm",
-     [] {
-       return join({normals({{24, 16, 32}, {16, 64}, {16, 64}}),
-                    {random::integers(0, 10, {16})},
+    {"train_lstm", 16, 0,
+     [](int64_t n) {
+       return join({normals({{24, n, 32}, {n, 64}, {n, 64}}),
+                    {random::integers(0, 10, {n})},
                     dense(32, 256),
                     dense(64, 256),
                     dense(64, 10)});
      },
      trainLstm},
-    {"train_gpt",
-     [] {
-       return join({{normal({8, 64, 128}), random::integers(0, 96, {512})},
+    {"train_gpt", 8, 0,
+     [](int64_t n) {
+       return join({{normal({n, 64, 128}), random::integers(0, 96, {n * 64})},
                     makeBlockWeights(128),
                     makeBlockWeights(128),
                     makeBlockWeights(128),
                     dense(128, 96)});
      },
      trainGpt},
-    {"pendulums", [] { return normals({{64}, {64}}); }, pendulums},
-    {"logistic_step",
-     [] {
-       return Tensors{normal({256, 32}), uniform(0, 1, {256}),
-                      normal({32}) * 0.2};
+    {"pendulums", 64, 0, [](int64_t n) { return normals({{n}, {n}}); },
+     pendulums},
+    {"logistic_step", 256, 0,
+     [](int64_t n) {
+       return Tensors{normal({n, 32}), uniform(0, 1, {n}), normal({32}) * 0.2};
      },
      logisticStep}};
 

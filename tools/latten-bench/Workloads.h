@@ -11,10 +11,15 @@ using Tensors = std::vector<Tensor>;
 
 struct Workload {
   const char *name;
-  Tensors (*makeInputs)();
+  /// The length that the inputs grow with, such as a batch size.
+  int64_t size;
+  /// A size with at least 512 MB of traffic or 100 GFLOP, or 0 for a workload
+  /// whose point is to be small.
+  int64_t largeSize;
+  Tensors (*makeInputs)(int64_t size);
   Tensors (*run)(const Tensors &inputs);
   /// The work of its matrix products, if they are what it measures.
-  double flops = 0;
+  double (*flops)(double size) = nullptr;
 };
 
 std::span<const Workload> getWorkloads();

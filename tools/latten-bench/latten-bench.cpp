@@ -1,7 +1,8 @@
 //===- latten-bench.cpp - Times the reference workloads -------------------===//
 //
 // A call records a workload anew and waits for its results. Its inputs are new
-// tensors, copied in from the host outside the timing.
+// tensors, copied in from the host outside the timing. `--large` grows the
+// fusion and contraction workloads to sizes that fill a GPU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -42,10 +43,19 @@ static void emptyCaches() { setOptions(getOptions()); }
 /// Starts MLIR and LLVM, which happens once and not for each program.
 static void startCompiler() { materialize(cos(ones({3}))); }
 
-static void timeWorkload(benchmark::State &state, const Workload &workload) {
-  Tensors originals = workload.makeInputs();
+static double countBytes(const Tensors &tensors) {
+  int64_t bytes = 0;
+  for (const Tensor &x : tensors)
+    bytes += x.desc().numBytes();
+  return static_cast<double>(bytes);
+}
+
+static void timeWorkload(benchmark::State &state, const Workload &workload,
+                         int64_t size) {
+  Tensors originals = workload.makeInputs(size);
   materialize(originals);
   Stats before, after;
+  double resultBytes = 0;
   auto call = [&] {
     Tensors inputs = copyThroughHost(originals);
     Tensors results;
@@ -56,6 +66,7 @@ static void timeWorkload(benchmark::State &state, const Workload &workload) {
       materialize(results);
     });
     after = stats();
+    resultBytes = countBytes(results);
     return seconds;
   };
   emptyCaches();
@@ -70,11 +81,15 @@ static void timeWorkload(benchmark::State &state, const Workload &workload) {
       static_cast<double>(after.kernels_launched - before.kernels_launched);
   state.counters["peak_MB"] =
       static_cast<double>(after.peak_bytes_in_use - before.bytes_in_use) / 1e6;
-  if (workload.flops == 0)
+  state.counters["size"] = static_cast<double>(size);
+  state.counters["traffic_MB"] = (countBytes(originals) + resultBytes) / 1e6;
+  if (!workload.flops)
     return;
+  double flops = workload.flops(static_cast<double>(size));
+  state.counters["GFLOP"] = flops / 1e9;
   static const double peak = measureFmaPeak(numThreads());
   state.counters["peak_GFLOPS"] = peak / 1e9;
-  state.counters["share_of_peak"] = workload.flops / median(times) / peak;
+  state.counters["share_of_peak"] = flops / median(times) / peak;
 }
 
 /// From the recording of one fused pointwise kernel to its result, with no
@@ -110,12 +125,14 @@ static void timeRecording(benchmark::State &state) {
 
 int main(int argc, char **argv) {
   benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv))
+  bool isLarge = argc == 2 && argv[1] == std::string_view("--large");
+  if (!isLarge && benchmark::ReportUnrecognizedArguments(argc, argv))
     return 1;
   for (const Workload &workload : getWorkloads())
-    benchmark::RegisterBenchmark(workload.name, timeWorkload, workload)
-        ->UseManualTime()
-        ->Unit(benchmark::kMillisecond);
+    if (int64_t size = isLarge ? workload.largeSize : workload.size)
+      benchmark::RegisterBenchmark(workload.name, timeWorkload, workload, size)
+          ->UseManualTime()
+          ->Unit(benchmark::kMillisecond);
   benchmark::RegisterBenchmark("compile_pointwise", timeCompilation)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);

@@ -1,0 +1,174 @@
+"""Prints one table of latten-bench beside PyTorch eager, torch.compile and JAX.
+
+Peers that this Python lacks are left out. Only one process is timed at once.
+"""
+
+import argparse
+import contextlib
+import importlib.util
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+# For each peer of peers.py, its heading and the module that it needs.
+PEERS = {
+    "eager": ("PyTorch", "torch"),
+    "jax": ("JAX", "jax"),
+    "compile": ("torch.compile", "torch"),
+}
+COPY_BYTES = 256 << 20
+COPY = f"copy/{COPY_BYTES}"
+
+# What was measured for each case, such as "matmul/1024".
+Results = dict[str, dict[str, Any]]
+
+
+def run(command: list[str], environment: dict[str, str], end: float) -> tuple[int, str]:
+    """The status and output of `command`, which is killed at the time `end`."""
+    with subprocess.Popen(
+        command,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            process.communicate(timeout=max(0, end - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            print("Out of time:", *command[:3], file=sys.stderr)
+        finally:
+            # Compilers leave workers behind, which would hold the pipe open.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        output = process.communicate()[0]
+        return process.returncode, output
+
+
+class Comparison:
+    def __init__(self, options: argparse.Namespace, cache: str) -> None:
+        self.options = options
+        self.end = time.monotonic() + options.limit
+        self.environment = {
+            "JAX_COMPILATION_CACHE_DIR": f"{cache}/jax",
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+            "TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor",
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        }
+
+    def share(self, part: float) -> float:
+        """The time at which `part` of what remains will be spent."""
+        now = time.monotonic()
+        return float(now + (self.end - now) * part)
+
+    def time_latten(self, flags: list[str]) -> Results:
+        options = self.options
+        command = [options.bench, *flags, "--benchmark_format=json"]
+        command += [f"--benchmark_filter={options.filter}"]
+        command += [f"--benchmark_min_time={options.seconds}"]
+        device = {"LATTEN_DEVICE": "cpu" if options.device == "cpu" else "cuda:0"}
+        status, output = run(command, device, self.share(0.25))
+        if status != 0:
+            sys.exit(f"{' '.join(command)} ended with the status {status}")
+        return {
+            f"{row['name'].split('/')[0]}/{row['size']:.0f}": row
+            for row in json.loads(output or "{}").get("benchmarks", [])
+            if "size" in row
+        }
+
+    def time_peer(
+        self, peer: str, cases: list[str], seconds: float, end: float
+    ) -> Results:
+        command = [sys.executable, str(Path(__file__).with_name("peers.py")), peer]
+        command += [*cases, f"--device={self.options.device}", f"--seconds={seconds}"]
+        lines = run(command, self.environment, end)[1].splitlines()
+        rows = [json.loads(line) for line in lines if line.startswith('{"case"')]
+        return {row["case"]: row for row in rows}
+
+    def fill_caches(self, peers: list[str], cases: list[str]) -> None:
+        """Compiles side by side, which one process after another has no time for."""
+        count, end = len(os.sched_getaffinity(0)) // 4, self.share(0.45)
+        jobs = [
+            (peer, cases[first::count])
+            for peer in peers
+            for first in range(min(count, len(cases)))
+            if peer != "eager" and count > 1
+        ]
+        with ThreadPoolExecutor(max(1, len(jobs))) as pool:
+            for peer, part in jobs:
+                pool.submit(self.time_peer, peer, part, 0, end)
+
+    def time_peers(self, cases: list[str]) -> dict[str, Results]:
+        peers = [p for p in self.options.peers if importlib.util.find_spec(PEERS[p][1])]
+        self.fill_caches(peers, cases)
+        return {
+            peer: self.time_peer(
+                peer,
+                [COPY, *cases] if peer == "eager" else cases,
+                self.options.seconds,
+                self.share(1 / (len(peers) - done)),
+            )
+            for done, peer in enumerate(peers)
+        }
+
+
+def print_table(ours: Results, theirs: dict[str, Results]) -> None:
+    def cell(value: float | None, style: str) -> str:
+        return format(value, style) if value else "-"
+
+    copy_ms = theirs.get("eager", {}).get(COPY, {}).get("ms")
+    bandwidth = copy_ms and 2 * COPY_BYTES / copy_ms / 1e6
+    headings = [PEERS[peer][0] for peer in theirs]
+    rows = [["ms", "Latten", *headings, "best/Latten", "GB/s", "of copy", "TFLOP/s"]]
+    for case, row in ours.items():
+        ms = row["median_ms"]
+        times = [results.get(case, {}).get("ms") for results in theirs.values()]
+        speed = row["traffic_MB"] / ms
+        rows.append(
+            [
+                case,
+                *(cell(value, ".3f") for value in [ms, *times]),
+                cell(min(filter(None, times), default=0) / ms, ".2f"),
+                f"{speed:.0f}",
+                cell(bandwidth and speed / bandwidth, ".0%"),
+                cell(row.get("GFLOP", 0) / ms, ".2f"),
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print(f"\nPyTorch's copy: {cell(bandwidth, '.0f')} GB/s, read and written")
+    for peer, results in theirs.items():
+        for case in ours:
+            if problem := results.get(case, {"error": "not reached"}).get("error"):
+                print(f"{PEERS[peer][0]}, {case}: {problem}")
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bench", default="build/bin/latten-bench")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--large", action="store_true", help="add the grown sizes")
+    parser.add_argument("--filter", default=".", help="a regex for workloads")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--seconds", type=float, default=0.2, help="for each case")
+    parser.add_argument("--limit", type=float, default=3600, help="seconds in all")
+    options = parser.parse_args(arguments)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        comparison = Comparison(options, cache)
+        ours = comparison.time_latten([])
+        if options.large:
+            ours |= comparison.time_latten(["--large"])
+        if not ours:
+            sys.exit(f"no workload matches {options.filter}")
+        print_table(ours, comparison.time_peers(list(ours)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
