@@ -48,8 +48,11 @@ add_latten_unittest(LattenAPITests
   API/NNTest.cpp
   API/PointwiseTest.cpp
   API/PrintingTest.cpp
+  API/ProductsTest.cpp
   API/RandomTest.cpp
   API/ReductionsTest.cpp
+  API/SelectionTest.cpp
+  API/SortingTest.cpp
   Conversion/CastsTest.cpp
   LINK_LIBS LattenTestHarness)
 

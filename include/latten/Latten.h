@@ -16,8 +16,11 @@
 #include "latten/API/Manipulation.h"
 #include "latten/API/NN.h"
 #include "latten/API/Pointwise.h"
+#include "latten/API/Products.h"
 #include "latten/API/Random.h"
 #include "latten/API/Reductions.h"
+#include "latten/API/Selection.h"
+#include "latten/API/Sorting.h"
 #include "latten/API/Tensor.h"
 
 #endif // LATTEN_LATTEN_H

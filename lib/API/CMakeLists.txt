@@ -8,9 +8,13 @@ add_library(latten SHARED
   NN.cpp
   Pointwise.cpp
   Printing.cpp
+  Products.cpp
   Random.cpp
+  Rearranging.cpp
   Recording.cpp
   Reductions.cpp
+  Selection.cpp
+  Sorting.cpp
   Tensor.cpp)
 add_library(Latten::latten ALIAS latten)
 add_dependencies(latten LattenIncGen)

@@ -40,9 +40,7 @@ static Tensor gatherChecked(const Call &call, const Tensor &x, int axis,
     call.reject("the shapes must broadcast on every axis but ", axis);
   source = *shape;
   source[axis] = x.shape()[axis];
-  return record(OpKind::Gather,
-                {expandTo(x, source), expandTo(checked, *shape)},
-                PackedAttrs(axis));
+  return gatherKnown(expandTo(x, source), axis, checked);
 }
 
 Tensor latten::take(const Tensor &x, const Tensor &indices, int64_t axis,
@@ -78,6 +76,18 @@ Tensor latten::gather(const Tensor &x, int64_t axis, const Tensor &indices,
                                     {"gather", caller, along, false}));
 }
 
+Tensor latten::scatterIf(llvm::ArrayRef<Tensor> fits, const Tensor &x, int axis,
+                         const Tensor &places, const Tensor &values) {
+  Tensor allFit = all(fits.front());
+  for (const Tensor &more : fits.drop_front())
+    allFit = allFit & all(more);
+  // If an index is bad, each element is given the value that it had.
+  return record(
+      OpKind::Scatter,
+      {x, places, where(allFit, values, gatherKnown(x, axis, places))},
+      PackedAttrs(axis, /*accumulate=*/false));
+}
+
 static Tensor scatterInto(const Tensor &x, const Tensor &indices,
                           const Operand &values, CheckSite site,
                           bool accumulate) {
@@ -93,14 +103,9 @@ static Tensor scatterInto(const Tensor &x, const Tensor &indices,
     call.reject("the indices do not broadcast to ", shape);
   Tensor checked = checkIndices(call, indices, size, site);
   Tensor places = expandTo(checked, shape);
-  if (site.guardsWrite) {
-    // If any index is bad, each element is given the value that it had.
-    Tensor allFit = all((checked >= constantLike(checked, 0)) &
-                        (checked < constantLike(checked, size)));
-    written =
-        where(allFit, written,
-              record(OpKind::Gather, {x, places}, PackedAttrs(site.axis)));
-  }
+  if (site.guardsWrite)
+    return scatterIf(isInRange(checked, size), x, static_cast<int>(site.axis),
+                     places, written);
   return record(OpKind::Scatter, {x, places, written},
                 PackedAttrs(site.axis, accumulate));
 }

@@ -45,6 +45,19 @@ Tensor latten::positions(int64_t count) {
                 Scalar(count).fits(DType::Int32) ? DType::Int32 : DType::Int64);
 }
 
+Tensor latten::sliceAxis(const Tensor &x, int axis, const Slice &slice) {
+  llvm::SmallVector<Index, MaxRank> indices(axis, Slice());
+  indices.emplace_back(slice);
+  return x.index(indices);
+}
+
+Tensor latten::gatherKnown(const Tensor &x, int axis, const Tensor &places) {
+  Shape shape = x.shape();
+  shape[axis] = places.shape()[axis];
+  return record(OpKind::Gather, {x, expandTo(places, shape)},
+                PackedAttrs(axis));
+}
+
 std::string Call::describe() const {
   constexpr size_t mostShown = 6;
   std::string text = format(name, '(');

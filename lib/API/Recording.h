@@ -34,6 +34,13 @@ Tensor expandTo(const Tensor &x, const Shape &shape);
 /// 0, 1, ... `count` - 1, as int32 if that holds them and `count`.
 Tensor positions(int64_t count);
 
+/// `x` with `slice` as the index of `axis`.
+Tensor sliceAxis(const Tensor &x, int axis, const Slice &slice);
+
+/// A gather whose int64 `places` are known to be in range, and have the
+/// result's shape but for axes of size 1.
+Tensor gatherKnown(const Tensor &x, int axis, const Tensor &places);
+
 /// A call of a public function, for error messages.
 class Call {
 public:
@@ -69,6 +76,10 @@ private:
   llvm::SmallVector<Operand, 3> operands;
 };
 
+/// `value`, cast and broadcast to be written to a tensor of `desc`.
+Tensor coerceForWrite(const Call &call, const Operand &value,
+                      const TensorDesc &desc);
+
 /// The type in which a function of floats takes `type`.
 inline DType toFloat(DType type) {
   return isFloat(type) ? type : DType::Float32;
@@ -88,6 +99,17 @@ Tensor reduce(OpKind kind, const Tensor &x, const Dims &axes, bool keepDims);
 /// `indices` as int64 in [0, size), checked when the program runs.
 Tensor checkIndices(const Call &call, const Tensor &indices, int64_t size,
                     const CheckSite &site);
+
+/// `x` with `values` at the `places` along `axis`, both of the same shape; but
+/// just `x` unless all of `fits`, which are bool, hold.
+Tensor scatterIf(llvm::ArrayRef<Tensor> fits, const Tensor &x, int axis,
+                 const Tensor &places, const Tensor &values);
+
+/// Whether the result of `checkIndices` is in range.
+inline Tensor isInRange(const Tensor &checked, int64_t size) {
+  return (checked >= constantLike(checked, 0)) &
+         (checked < constantLike(checked, size));
+}
 
 /// Stores `roots`. The faults that this finds wait for a read.
 void evaluate(llvm::ArrayRef<Ref<Node>> roots);

@@ -147,19 +147,58 @@ Tensor latten::logsumexp(const Tensor &x, const Axes &axes, bool keepDims) {
   });
 }
 
-Tensor latten::cumulativeSum(const Tensor &x, std::optional<int64_t> axis,
-                             bool includeInitial) {
-  Call call("cumulativeSum", {x});
+static int getScannedAxis(std::string_view name, const Tensor &x,
+                          std::optional<int64_t> axis) {
+  Call call(name, {x});
   if (!axis && x.rank() != 1)
     call.reject("only a vector needs no axis");
-  int along = call.axis(axis.value_or(0), x.rank());
-  Tensor sums = record(OpKind::Cumsum, widenIntegers(x), PackedAttrs(along));
-  if (!includeInitial)
-    return sums;
+  return call.axis(axis.value_or(0), x.rank());
+}
+
+/// `x` with `count` elements of `value` in front of `axis`.
+static Tensor prepend(const Tensor &x, int axis, int64_t count, Scalar value) {
   Dims none = Dims::filled(x.rank(), 0);
   Dims before = none;
-  before[along] = 1;
-  return pad(sums, before, none);
+  before[axis] = count;
+  return pad(x, before, none, value);
+}
+
+Tensor latten::cumulativeSum(const Tensor &x, std::optional<int64_t> axis,
+                             bool includeInitial) {
+  int along = getScannedAxis("cumulativeSum", x, axis);
+  Tensor sums = record(OpKind::Cumsum, widenIntegers(x), PackedAttrs(along));
+  return includeInitial ? prepend(sums, along, 1, 0) : sums;
+}
+
+Tensor latten::cumulativeProd(const Tensor &x, std::optional<int64_t> axis,
+                              bool includeInitial) {
+  int along = getScannedAxis("cumulativeProd", x, axis);
+  Tensor result = widenIntegers(x);
+  DType type = result.dtype();
+  // Each round doubles the run that an element covers. In float64, a run of
+  // narrower floats does not overflow where the running product would not.
+  result = astype(result, isFloat(type) ? DType::Float64 : type);
+  for (int64_t run = 1; run < x.shape()[along]; run *= 2)
+    result =
+        result * prepend(sliceAxis(result, along, {0, -run}), along, run, 1);
+  result = castTo(result, type);
+  return includeInitial ? prepend(result, along, 1, 1) : result;
+}
+
+Tensor latten::diff(const Tensor &x, int64_t axis, int64_t order) {
+  Call call("diff", {x});
+  int along = call.axis(axis, x.rank());
+  if (order < 0)
+    call.reject("the order ", order, " is negative");
+  if (order == 0 || order >= x.shape()[along])
+    return clone(sliceAxis(x, along, {order}));
+  Tensor result = x;
+  for (; order > 0; --order) {
+    Tensor later = sliceAxis(result, along, {1});
+    Tensor earlier = sliceAxis(result, along, {0, -1});
+    result = x.dtype() == DType::Bool ? later != earlier : later - earlier;
+  }
+  return result;
 }
 
 Tensor latten::matmul(const Tensor &lhs, const Tensor &rhs) {

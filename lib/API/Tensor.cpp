@@ -163,19 +163,22 @@ Tensor Tensor::index(std::span<const Index> indices) const {
 // Writing
 //===----------------------------------------------------------------------===//
 
+Tensor latten::coerceForWrite(const Call &call, const Operand &value,
+                              const TensorDesc &desc) {
+  if (!value.isScalar() && value.tensor().desc() == desc)
+    return value.tensor();
+  // As in NumPy, leading axes of size 1 do not count.
+  Tensor trimmed = value.isScalar() ? Tensor() : value.tensor();
+  while (trimmed.defined() && trimmed.rank() > desc.rank() &&
+         trimmed.shape()[0] == 1)
+    trimmed = squeeze(trimmed, 0);
+  return Tensor(TensorImpl::createBase(
+      call.coerce(trimmed.defined() ? trimmed : value, desc)));
+}
+
 void Tensor::assign(const Operand &value) const {
-  Call call("assign", {*this, value});
-  if (!value.isScalar() && value.tensor().desc() == desc()) {
-    getImpl().write(value.tensor().getImpl());
-  } else {
-    // As in NumPy, leading axes of size 1 do not count.
-    Tensor trimmed = value.isScalar() ? Tensor() : value.tensor();
-    while (trimmed.defined() && trimmed.rank() > rank() &&
-           trimmed.shape()[0] == 1)
-      trimmed = squeeze(trimmed, 0);
-    getImpl().write(*TensorImpl::createBase(
-        call.coerce(trimmed.defined() ? trimmed : value, desc())));
-  }
+  getImpl().write(
+      coerceForWrite(Call("assign", {*this, value}), value, desc()).getImpl());
   cutIfDue(*getImpl().getStorage());
 }
 

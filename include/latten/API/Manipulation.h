@@ -20,6 +20,16 @@ Tensor squeeze(const Tensor &x, const Axes &axes = Axes::all());
 Tensor broadcastTo(const Tensor &x, const Shape &shape);
 Tensor flip(const Tensor &x, const Axes &axes = Axes::all());
 
+/// Moves the axes `source` to `destination`; the others keep their order.
+Tensor moveaxis(const Tensor &x, const Dims &source, const Dims &destination);
+/// Each item of `axis`.
+std::vector<Tensor> unstack(const Tensor &x, int64_t axis = 0);
+std::vector<Tensor> broadcastArrays(const std::vector<Tensor> &tensors);
+/// Spreads each vector along an axis of its own. With `cartesian`, the first
+/// two axes are swapped, as NumPy's "xy" has them.
+std::vector<Tensor> meshgrid(const std::vector<Tensor> &vectors,
+                             bool cartesian = true);
+
 /// Consecutive pieces of `axis` with the given sizes, one of which may be -1.
 std::vector<Tensor> splitByRef(const Tensor &x,
                                const std::vector<int64_t> &sections,
@@ -44,6 +54,20 @@ std::vector<Tensor> split(const Tensor &x, const Pieces &pieces,
 
 Tensor concat(const std::vector<Tensor> &parts, int64_t axis = 0);
 Tensor stack(const std::vector<Tensor> &parts, int64_t axis = 0);
+
+/// Repeats all of `x` along each axis. The shorter of its shape and
+/// `repetitions` is extended at the front with ones.
+Tensor tile(const Tensor &x, const Dims &repetitions);
+/// Repeats each item of `axis`, or without one each element of the flattened
+/// `x`.
+Tensor repeat(const Tensor &x, int64_t count, std::optional<int64_t> axis = {});
+/// With a count for each item. It reads `counts`, to know the result's shape.
+Tensor repeat(const Tensor &x, const Tensor &counts,
+              std::optional<int64_t> axis = {});
+/// Rotates `axes[i]` forward by `shifts[i]`; one shift serves all axes. Without
+/// axes, it rotates the elements in row-major order.
+Tensor roll(const Tensor &x, const Dims &shifts,
+            const std::optional<Dims> &axes = {});
 
 /// Adds `before[i]` and `after[i]` elements of `value` at the ends of axis `i`.
 Tensor pad(const Tensor &x, const Dims &before, const Dims &after,

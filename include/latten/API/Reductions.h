@@ -50,6 +50,14 @@ Tensor logsumexp(const Tensor &x, const Axes &axes = Axes::all(),
 Tensor cumulativeSum(const Tensor &x, std::optional<int64_t> axis = {},
                      bool includeInitial = false);
 
+/// The running product, with the arguments of `cumulativeSum`.
+Tensor cumulativeProd(const Tensor &x, std::optional<int64_t> axis = {},
+                      bool includeInitial = false);
+
+/// The differences of neighbours along `axis`, taken `order` times. For bool,
+/// whether they differ.
+Tensor diff(const Tensor &x, int64_t axis = -1, int64_t order = 1);
+
 /// Matrix products over the last two axes; the others broadcast. A vector is a
 /// row on the left and a column on the right.
 Tensor matmul(const Tensor &lhs, const Tensor &rhs);
