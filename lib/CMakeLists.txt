@@ -2,6 +2,7 @@
 add_subdirectory(Support)
 add_subdirectory(Ops)
 add_subdirectory(Runtime)
+add_subdirectory(Formats)
 add_subdirectory(Trace)
 add_subdirectory(Dialect)
 add_subdirectory(Transforms)

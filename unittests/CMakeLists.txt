@@ -67,6 +67,11 @@ add_latten_unittest(LattenProgramTests
   Transforms/RandomProgramTest.cpp
   LINK_LIBS LattenTestHarness)
 
+# What goes to and comes from files.
+add_latten_unittest(LattenFileTests
+  API/FilesTest.cpp
+  LINK_LIBS LattenTestHarness)
+
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests
   API/AutogradTest.cpp

@@ -2,6 +2,7 @@ add_library(latten SHARED
   Autograd.cpp
   Creation.cpp
   Execution.cpp
+  Files.cpp
   Functor.cpp
   Indexing.cpp
   Manipulation.cpp
@@ -21,7 +22,7 @@ add_dependencies(latten LattenIncGen)
 
 # The public headers use all of Support, whether or not the library does.
 target_sources(latten PRIVATE $<TARGET_OBJECTS:LattenSupport>)
-target_link_libraries(latten PRIVATE LattenJIT)
+target_link_libraries(latten PRIVATE LattenFormats LattenJIT)
 target_link_options(latten PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
   LINKER:-Bsymbolic-functions)

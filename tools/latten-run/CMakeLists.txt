@@ -1,2 +1,2 @@
-add_latten_tool(latten-run latten-run.cpp Npy.cpp Print.cpp
-  LINK_LIBS LattenJIT LattenRegistration MLIRParser)
+add_latten_tool(latten-run latten-run.cpp Print.cpp
+  LINK_LIBS LattenFormats LattenJIT LattenRegistration MLIRParser)

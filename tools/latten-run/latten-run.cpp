@@ -1,9 +1,9 @@
 //===- latten-run.cpp - Compiles an IR file and runs it -------------------===//
 
-#include "Npy.h"
 #include "Print.h"
 
 #include "latten/Dialect/LazyOps.h"
+#include "latten/Formats/Npy.h"
 #include "latten/JIT/Compiler.h"
 #include "latten/Pipelines/Registration.h"
 #include "latten/Runtime/Threads.h"
@@ -65,12 +65,11 @@ static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
   return std::move(*file);
 }
 
-static void writeFile(const std::string &path, ArrayRef<StringRef> parts) {
+static void writeFile(const std::string &path, StringRef text) {
   std::error_code problem;
   llvm::raw_fd_ostream file(path, problem);
   if (!problem) {
-    for (StringRef part : parts)
-      file << part;
+    file << text;
     file.flush();
     problem = file.error();
     file.clear_error();
@@ -81,17 +80,11 @@ static void writeFile(const std::string &path, ArrayRef<StringRef> parts) {
 
 static Memory readArgument(size_t number, const TensorDesc &desc) {
   const std::string &path = inputPaths[number];
-  std::unique_ptr<llvm::MemoryBuffer> file = readFile(path);
-  try {
-    Array array = decodeNpy(file->getBuffer());
-    if (array.desc != desc)
-      fail("it holds ", array.desc, ", but argument ", number, " is ", desc);
-    Memory memory = Memory::allocate(desc.numBytes());
-    llvm::copy(array.bytes, reinterpret_cast<char *>(memory.data));
-    return memory;
-  } catch (const latten::Error &error) {
-    fail(path, ": ", error.what());
-  }
+  StoredArray array = readNpy(path);
+  if (array.desc != desc)
+    fail(path, ": it holds ", array.desc, ", but argument ", number, " is ",
+         desc);
+  return array.memory;
 }
 
 static void writeResults(ArrayRef<TensorDesc> descs, ArrayRef<Memory> results) {
@@ -101,8 +94,7 @@ static void writeResults(ArrayRef<TensorDesc> descs, ArrayRef<Memory> results) {
     if (outputPaths.empty())
       printArray(text, desc, data);
     else
-      writeFile(outputPaths[number],
-                {encodeNpyHeader(desc), StringRef(data, desc.numBytes())});
+      writeNpy(outputPaths[number], desc, data);
   }
   writeFile(textPath, StringRef(text.view()));
 }
