@@ -3,7 +3,9 @@ project(Latten VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LATTEN_BUILD_TESTS "Build the tests, examples and benchmarks"
        ${PROJECT_IS_TOP_LEVEL})
+option(LATTEN_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LATTEN_ENABLE_ASSERTIONS "Keep assertions in optimized builds" OFF)
+option(LATTEN_STATIC_LLVM "Put LLVM inside liblatten and latten-run" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -23,12 +25,18 @@ find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
 
 list(APPEND CMAKE_MODULE_PATH
   ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(GNUInstallDirs)
 include(AddLatten)
+include(StaticLLVM)
 
 add_subdirectory(tools/latten-tblgen)
 add_subdirectory(include/latten)
 add_subdirectory(lib)
+latten_defer_llvm_choice(LattenSupport ${MLIR_EXPORTED_TARGETS})
 add_subdirectory(tools)
+if(LATTEN_INSTALL)
+  include(Install)
+endif()
 
 if(LATTEN_BUILD_TESTS)
   enable_testing()

@@ -19,7 +19,8 @@ function(add_latten_library name)
   else()
     add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   endif()
-  target_link_libraries(${name} PUBLIC LattenBuildOptions ${ARG_LINK_LIBS})
+  target_link_libraries(${name} PUBLIC
+    $<BUILD_INTERFACE:LattenBuildOptions> ${ARG_LINK_LIBS})
   add_dependencies(${name} LattenIncGen)
 endfunction()
 

@@ -20,15 +20,27 @@ add_library(latten SHARED
 add_library(Latten::latten ALIAS latten)
 add_dependencies(latten LattenIncGen)
 
-# The public headers use all of Support, whether or not the library does.
-target_sources(latten PRIVATE $<TARGET_OBJECTS:LattenSupport>)
+# The public headers reach into the layers that need no MLIR, whether or not the
+# library does. Nothing of the other layers is exported.
+set(objects Support Ops Runtime Formats Trace)
+list(TRANSFORM objects REPLACE ".+" "$<TARGET_OBJECTS:Latten\\0>")
+target_sources(latten PRIVATE ${objects})
 target_link_libraries(latten PRIVATE LattenFormats LattenJIT)
-target_link_options(latten PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
-  LINKER:-Bsymbolic-functions)
-set_property(TARGET latten APPEND PROPERTY LINK_DEPENDS
-  ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+if(LATTEN_STATIC_LLVM)
+  latten_link_llvm_statically(latten)
+endif()
+
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/Exports.map)
+set(lister ${PROJECT_SOURCE_DIR}/cmake/ListExports.cmake)
+add_custom_command(TARGET latten PRE_LINK
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOUTPUT=${exports}
+          "-DOBJECTS=$<TARGET_OBJECTS:latten>;${objects}" -P ${lister}
+  VERBATIM)
+set_property(TARGET latten APPEND PROPERTY LINK_DEPENDS ${lister})
+target_link_options(latten PRIVATE LINKER:--version-script=${exports}
+  LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 
 target_compile_features(latten PUBLIC cxx_std_20)
 target_include_directories(latten PUBLIC
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
