@@ -147,6 +147,8 @@ Tensor latten::withGradient(
       if (share.defined() && share.desc() != value.node->getDesc())
         call.reject("the gradient function gave ", share.desc(),
                     " for the input ", value.node->getDesc());
+      if (share.defined() && share.device() != value.node->getDevice())
+        call.reject("the gradient function gave a tensor on ", share.device());
       results.push_back(share.defined() ? share.getImpl().read() : Traced());
     }
     return results;

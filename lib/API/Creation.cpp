@@ -6,36 +6,45 @@
 
 using namespace latten;
 
-static Tensor filled(std::string_view name, const TensorDesc &desc, int value) {
+static Tensor filled(std::string_view name, const TensorDesc &desc, int value,
+                     std::optional<Device> device) {
+  DeviceScope scope(device);
   Call(name, {}).checkShape(desc.shape);
-  return constant(desc, value);
+  return constant(desc, value, getDefaultDevice());
 }
 
-Tensor latten::zeros(const Shape &shape, DType dtype) {
-  return filled("zeros", {dtype, shape}, 0);
+Tensor latten::zeros(const Shape &shape, DType dtype,
+                     std::optional<Device> device) {
+  return filled("zeros", {dtype, shape}, 0, device);
 }
 
-Tensor latten::ones(const Shape &shape, DType dtype) {
-  return filled("ones", {dtype, shape}, 1);
+Tensor latten::ones(const Shape &shape, DType dtype,
+                    std::optional<Device> device) {
+  return filled("ones", {dtype, shape}, 1, device);
 }
 
 Tensor latten::full(const Shape &shape, Scalar value,
-                    std::optional<DType> dtype) {
+                    std::optional<DType> dtype, std::optional<Device> device) {
+  DeviceScope scope(device);
   Call call("full", {value});
   call.checkShape(shape);
   return wrap(call.coerce(value, {dtype.value_or(value.defaultType()), shape}));
 }
 
 Tensor latten::zerosLike(const Tensor &x) {
-  return zeros(x.shape(), x.dtype());
+  return zeros(x.shape(), x.dtype(), x.device());
 }
-Tensor latten::onesLike(const Tensor &x) { return ones(x.shape(), x.dtype()); }
+Tensor latten::onesLike(const Tensor &x) {
+  return ones(x.shape(), x.dtype(), x.device());
+}
 Tensor latten::fullLike(const Tensor &x, Scalar value) {
-  return full(x.shape(), value, x.dtype());
+  return full(x.shape(), value, x.dtype(), x.device());
 }
 
 Tensor latten::arange(Scalar start, Scalar stop, Scalar step,
-                      std::optional<DType> dtype) {
+                      std::optional<DType> dtype,
+                      std::optional<Device> device) {
+  DeviceScope scope(device);
   Call call("arange", {start, stop, step});
   bool isReal = isFloat(call.promote());
   if (step.as<double>() == 0)
@@ -58,7 +67,7 @@ Tensor latten::arange(Scalar start, Scalar stop, Scalar step,
     call.reject("the result would have more than 2^48 elements");
   auto size = static_cast<int64_t>(std::max(count, 0.0));
 
-  Tensor values = castTo(record(OpKind::Iota, {}, PackedAttrs(size)),
+  Tensor values = castTo(iota(size, call.getDevice()),
                          isReal ? DType::Float64 : DType::Int64);
   if (step.as<double>() != 1)
     values = values * step;
@@ -68,13 +77,14 @@ Tensor latten::arange(Scalar start, Scalar stop, Scalar step,
 }
 
 Tensor latten::linspace(double start, double stop, int64_t count, DType dtype,
-                        bool endpoint) {
+                        bool endpoint, std::optional<Device> device) {
+  DeviceScope scope(device);
   Call call("linspace", {start, stop, count});
   call.checkShape({count});
   if (!isFloat(dtype))
     call.reject<Error::Kind::Type>("the type must be a float, not ", dtype);
   int64_t steps = std::max<int64_t>(endpoint ? count - 1 : count, 1);
-  Tensor numbers = positions(count);
+  Tensor numbers = positions(count, call.getDevice());
   Tensor values = castTo(numbers, DType::Float64) *
                       ((stop - start) / static_cast<double>(steps)) +
                   start;
@@ -82,15 +92,19 @@ Tensor latten::linspace(double start, double stop, int64_t count, DType dtype,
 }
 
 Tensor latten::eye(int64_t rows, std::optional<int64_t> columns,
-                   int64_t diagonal, DType dtype) {
+                   int64_t diagonal, DType dtype,
+                   std::optional<Device> device) {
+  DeviceScope scope(device);
   Shape shape = {rows, columns.value_or(rows)};
   Call("eye", {}).checkShape(shape);
-  Tensor distance = positions(shape[1]) - expandDims(positions(rows), 1);
+  Tensor distance = positions(shape[1], getDefaultDevice()) -
+                    expandDims(positions(rows, getDefaultDevice()), 1);
   return castTo(distance == diagonal, dtype);
 }
 
 Tensor latten::fromBytes(std::span<const std::byte> bytes, const Shape &shape,
-                         DType dtype) {
+                         DType dtype, std::optional<Device> device) {
+  DeviceScope scope(device);
   Call call("fromBytes", {});
   call.checkShape(shape);
   TensorDesc desc{dtype, shape};
@@ -105,6 +119,8 @@ Tensor latten::fromBytes(std::span<const std::byte> bytes, const Shape &shape,
     });
   else
     llvm::copy(bytes, memory.data);
+  if (call.getDevice().isCUDA())
+    memory = memory.copyTo(call.getDevice(), desc.numBytes());
   return Tensor(TensorImpl::createBase(
       {Node::createStored(desc, std::move(memory)), nullptr}));
 }

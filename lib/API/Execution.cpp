@@ -4,10 +4,12 @@
 
 #include "latten/JIT/Engine.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/GPU.h"
 #include "latten/Trace/Cuts.h"
 
 #include "llvm/ADT/StringExtras.h"
 
+#include <map>
 #include <thread>
 
 using namespace latten;
@@ -38,6 +40,13 @@ static Options readEnvironment() {
   text("LATTEN_CPU", options.cpu);
   text("LATTEN_DUMP", options.dumpDirectory);
   text("LATTEN_SKIP_PASSES", options.skippedPasses);
+  options.allowTF32 = number("LATTEN_TF32");
+  std::string device = "cpu";
+  text("LATTEN_DEVICE", device);
+  std::optional<Device> parsed = Device::parse(device);
+  if (!parsed)
+    fail("LATTEN_DEVICE must be like 'cpu' or 'cuda:0', not '", device, "'");
+  options.device = *parsed;
   return options;
 }
 
@@ -54,23 +63,43 @@ public:
   void set(const Options &next) {
     CompilerOptions compiler{
         {next.cpu, next.numThreads}, next.verify, next.dumpDirectory};
+    compiler.allowTF32 = next.allowTF32;
+    if (next.device.isCUDA())
+      GPU::get(next.device);
     for (llvm::StringRef pass : llvm::split(next.skippedPasses, ','))
       if (!pass.trim().empty())
         compiler.pipeline.skippedPasses.push_back(pass.trim().str());
     auto state = std::make_shared<State>(next, std::move(compiler));
     current = std::move(state);
     isEager = next.eager;
+    device = next.device;
   }
 
   struct State {
     State(Options options, CompilerOptions compiler)
-        : options(std::move(options)), engine(std::move(compiler)) {}
+        : options(std::move(options)), compiler(compiler),
+          engine(std::move(compiler)) {}
+
+    Engine &getEngine(Device device) {
+      if (device.isCPU())
+        return engine;
+      std::lock_guard lock(mutex);
+      CompilerOptions forGPU = compiler;
+      forGPU.device = device;
+      return gpuEngines.try_emplace(device.ordinal(), std::move(forGPU))
+          .first->second;
+    }
+
     Options options;
+    CompilerOptions compiler;
     Engine engine;
+    std::mutex mutex;
+    std::map<int, Engine> gpuEngines;
   };
   /// A running program keeps its engine when another thread replaces it.
   std::atomic<std::shared_ptr<State>> current;
   std::atomic<bool> isEager;
+  std::atomic<Device> device;
 
 private:
   explicit Settings(const Options &options) { set(options); }
@@ -85,6 +114,23 @@ void latten::setOptions(const Options &options) {
 int latten::numThreads() {
   return Settings::get().current.load()->engine.getNumThreads();
 }
+
+static constinit thread_local std::optional<Device> scopedDevice;
+
+Device latten::getDefaultDevice() {
+  return scopedDevice ? *scopedDevice : Settings::get().device.load();
+}
+
+DeviceScope::DeviceScope(std::optional<Device> device) : outer(scopedDevice) {
+  if (device && device->isCUDA())
+    GPU::get(*device);
+  if (device)
+    scopedDevice = device;
+}
+
+DeviceScope::~DeviceScope() { scopedDevice = outer; }
+
+void latten::synchronize() { GPU::synchronizeAll(); }
 
 Stats latten::stats() {
   return {counters.programs_run,        counters.programs_compiled,
@@ -158,10 +204,18 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
   for (ArrayRef<Ref<Node>> nodes : {roots, ArrayRef(readers)})
     for (const Ref<Node> &node : nodes)
       all.push_back(node.get());
-  SmallVector<Program::NewFault, 0> faults =
-      Settings::get().current.load()->engine.evaluate(all);
-  if (!faults.empty())
-    FaultLog::get().add(faults);
+  // No pending node has an operand on another device, so each has one program.
+  std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  while (!all.empty()) {
+    Device device = all.front()->getDevice();
+    auto isHere = [&](Node *root) { return root->getDevice() == device; };
+    SmallVector<Program::NewFault, 0> faults =
+        state->getEngine(device).evaluate(
+            SmallVector<Node *, 4>(llvm::make_filter_range(all, isHere)));
+    if (!faults.empty())
+      FaultLog::get().add(faults);
+    llvm::erase_if(all, isHere);
+  }
 }
 
 void latten::cutIfDue(Node &node) {

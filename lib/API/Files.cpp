@@ -9,13 +9,14 @@
 using namespace latten;
 
 static Tensor toTensor(StoredArray array) {
-  return Tensor(TensorImpl::createBase(
+  Tensor onHost(TensorImpl::createBase(
       {Node::createStored(array.desc, std::move(array.memory)), nullptr}));
+  return onHost.to(getDefaultDevice());
 }
 
 /// The row-major elements of `tensor`, which are copied only if they must be.
 static Memory getElements(const Tensor &tensor) {
-  if (tensor.isContiguous())
+  if (tensor.isContiguous() && tensor.device().isCPU())
     return {nullptr,
             static_cast<std::byte *>(const_cast<void *>(tensor.data()))};
   Memory copy = Memory::allocate(tensor.desc().numBytes());

@@ -192,7 +192,8 @@ Tensor latten::pad(const Tensor &x, const Dims &before, const Dims &after,
 static Tensor getDiagonals(std::string_view name, const Tensor &x) {
   if (x.rank() < 2)
     Call(name, {x}).reject("needs at least two axes");
-  return positions(x.size(-1)) - expandDims(positions(x.size(-2)), 1);
+  return positions(x.size(-1), x.device()) -
+         expandDims(positions(x.size(-2), x.device()), 1);
 }
 
 Tensor latten::tril(const Tensor &x, int64_t diagonal) {

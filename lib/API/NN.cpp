@@ -68,7 +68,7 @@ static Tensor crossEntropy(const Tensor &logits, const Tensor &labels,
   Call call("crossEntropy", {logits, labels});
   if (logits.rank() != 2 || labels.shape() != Shape{logits.shape()[0]})
     call.reject("needs logits [batch, classes] and labels [batch]");
-  Tensor classes = positions(logits.size(1));
+  Tensor classes = positions(logits.size(1), logits.device());
   Tensor checked = checkIndices(call, labels, logits.size(1),
                                 {"crossEntropy", caller, 1, false});
   // A mask, unlike a gather, fuses into the row's passes, and so does its
@@ -95,8 +95,8 @@ static Tensor attention(const Tensor &query, const Tensor &key,
       scores *
       constantLike(scores, 1 / std::sqrt(std::max<int64_t>(query.size(-1), 1)));
   if (causal)
-    scores = where(positions(key.size(-2)) <=
-                       expandDims(positions(query.size(-2)), 1),
+    scores = where(positions(key.size(-2), key.device()) <=
+                       expandDims(positions(query.size(-2), key.device()), 1),
                    scores, constantLike(scores, -INFINITY));
   return castTo(matmul(softmax(scores, -1), wide(value)), type);
 }

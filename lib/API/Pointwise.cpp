@@ -157,12 +157,12 @@ Tensor latten::isnan(const Tensor &x) { return notEqual(x, x); }
 
 Tensor latten::isinf(const Tensor &x) {
   return isFloat(x.dtype()) ? abs(x) == constantLike(x, INFINITY)
-                            : zeros(x.shape(), DType::Bool);
+                            : zeros(x.shape(), DType::Bool, x.device());
 }
 
 Tensor latten::isfinite(const Tensor &x) {
   return isFloat(x.dtype()) ? abs(x) < constantLike(x, INFINITY)
-                            : ones(x.shape(), DType::Bool);
+                            : ones(x.shape(), DType::Bool, x.device());
 }
 
 Tensor latten::clip(const Tensor &x, const std::optional<Operand> &min,
@@ -176,8 +176,9 @@ Tensor latten::clip(const Tensor &x, const std::optional<Operand> &min,
   auto limit = [&](const std::optional<Operand> &given, bool isLower) {
     if (!given)
       return;
-    Tensor bound = given->isScalar() ? full({}, given->scalar(), desc.dtype)
-                                     : given->tensor();
+    Tensor bound = given->isScalar()
+                       ? full({}, given->scalar(), desc.dtype, x.device())
+                       : given->tensor();
     Tensor isBeyond = isLower ? result < bound : result > bound;
     result = where(isBeyond | isnan(bound), castTo(bound, desc.dtype), result);
   };

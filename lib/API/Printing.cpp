@@ -60,7 +60,8 @@ static void printAxis(std::ostream &stream, const Tensor &tensor,
   stream << ']';
 }
 
-std::ostream &latten::operator<<(std::ostream &stream, const Tensor &tensor) {
+std::ostream &latten::operator<<(std::ostream &stream, const Tensor &given) {
+  Tensor tensor = given.detach().to(Device::cpu());
   const auto *first = static_cast<const std::byte *>(tensor.data());
   if (tensor.numElements() == 0)
     return stream << "[]";

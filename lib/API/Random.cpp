@@ -18,9 +18,8 @@ void random::seed(uint64_t value) {
 /// 64 random bits for each element.
 static Tensor drawBits(const Shape &shape) {
   int64_t count = shape.product();
-  Tensor counters =
-      castTo(record(OpKind::Iota, {}, PackedAttrs(count)), DType::UInt64) +
-      streamPosition.fetch_add(count);
+  Tensor counters = castTo(iota(count, getDefaultDevice()), DType::UInt64) +
+                    streamPosition.fetch_add(count);
   return reshape(record(OpKind::RandomBits,
                         {counters, fullLike(counters, streamKey.load())}),
                  shape);
@@ -44,7 +43,9 @@ static void checkFloats(std::string_view name, const Shape &shape,
     call.reject<Error::Kind::Type>("the type must be a float, not ", dtype);
 }
 
-Tensor random::uniform(const Shape &shape, DType dtype) {
+Tensor random::uniform(const Shape &shape, DType dtype,
+                       std::optional<Device> device) {
+  DeviceScope scope(device);
   checkFloats("uniform", shape, dtype);
   // No more bits than the type holds, so that nothing rounds up to 1.
   int width = dtype == DType::Float64   ? 53
@@ -56,7 +57,9 @@ Tensor random::uniform(const Shape &shape, DType dtype) {
       dtype);
 }
 
-Tensor random::normal(const Shape &shape, DType dtype) {
+Tensor random::normal(const Shape &shape, DType dtype,
+                      std::optional<Device> device) {
+  DeviceScope scope(device);
   checkFloats("normal", shape, dtype);
   // The Box-Muller transform. For float32, one draw holds both fractions.
   DType type = computeType(dtype);
@@ -72,7 +75,8 @@ Tensor random::normal(const Shape &shape, DType dtype) {
 }
 
 Tensor random::integers(int64_t low, int64_t high, const Shape &shape,
-                        DType dtype) {
+                        DType dtype, std::optional<Device> device) {
+  DeviceScope scope(device);
   Call call("integers", {low, high});
   call.checkShape(shape);
   if (!isInteger(dtype))

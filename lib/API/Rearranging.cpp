@@ -117,7 +117,8 @@ Tensor latten::repeat(const Tensor &x, const Tensor &counts,
   Tensor ends = cumulativeSum(castTo(counts, DType::Int64));
   return gatherKnown(
       source, along,
-      reshape(searchsorted(ends, positions(line[along]), /*right=*/true),
+      reshape(searchsorted(ends, positions(line[along], x.device()),
+                           /*right=*/true),
               line));
 }
 

@@ -27,9 +27,15 @@ Tensor latten::viewOf(const Tensor &x, OpKind kind,
   return Tensor(x.getImpl().createView(kind, attributes, resultIndex));
 }
 
-Tensor latten::constant(const TensorDesc &desc, Scalar value) {
-  return record(OpKind::Constant, {},
-                PackedAttrs(Splat{desc, value.toBits(desc.dtype)}));
+Tensor latten::constant(const TensorDesc &desc, Scalar value, Device device) {
+  PackedAttrs attributes(Splat{desc, value.toBits(desc.dtype)});
+  return wrap(
+      {Node::createOp(OpKind::Constant, {}, attributes, 0, device), nullptr});
+}
+
+Tensor latten::iota(int64_t count, Device device) {
+  return wrap({Node::createOp(OpKind::Iota, {}, PackedAttrs(count), 0, device),
+               nullptr});
 }
 
 Tensor latten::castTo(const Tensor &x, DType dtype) {
@@ -40,8 +46,8 @@ Tensor latten::expandTo(const Tensor &x, const Shape &shape) {
   return x.shape() == shape ? x : broadcastTo(x, shape);
 }
 
-Tensor latten::positions(int64_t count) {
-  return castTo(record(OpKind::Iota, {}, PackedAttrs(count)),
+Tensor latten::positions(int64_t count, Device device) {
+  return castTo(iota(count, device),
                 Scalar(count).fits(DType::Int32) ? DType::Int32 : DType::Int64);
 }
 
@@ -69,6 +75,18 @@ std::string Call::describe() const {
                                          : "undefined";
   }
   return text + (operands.size() > mostShown ? ", ...)" : ")");
+}
+
+void Call::findDevice() {
+  for (const Operand &operand : operands) {
+    if (operand.isScalar() || !operand.tensor().defined())
+      continue;
+    Device own = operand.tensor().device();
+    if (device && device != own)
+      reject("the operands are on ", *device, " and ", own,
+             "; move one with to()");
+    device = own;
+  }
 }
 
 int Call::axis(int64_t axis, int rank) const {
@@ -139,7 +157,8 @@ Traced Call::coerce(const Operand &operand, const TensorDesc &desc) const {
     Scalar number = operand.scalar();
     if (!number.fits(desc.dtype))
       reject(number, " does not fit ", desc.dtype);
-    return {Node::createScalar({desc, number.toBits(desc.dtype)}), nullptr};
+    return {Node::createScalar({desc, number.toBits(desc.dtype)}, getDevice()),
+            nullptr};
   }
   const TensorDesc &own = operand.tensor().desc();
   Traced value = operand.tensor().getImpl().read();

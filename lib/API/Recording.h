@@ -22,9 +22,9 @@ Tensor viewOf(const Tensor &x, OpKind kind, llvm::ArrayRef<int64_t> attributes,
 
 /// A constant that is part of the compiled code. A user's numbers are arguments
 /// instead, so that changing them compiles nothing.
-Tensor constant(const TensorDesc &desc, Scalar value);
+Tensor constant(const TensorDesc &desc, Scalar value, Device device);
 inline Tensor constantLike(const Tensor &x, Scalar value) {
-  return constant({x.dtype(), {}}, value);
+  return constant({x.dtype(), {}}, value, x.device());
 }
 
 // These give `x` itself if they would change nothing.
@@ -32,7 +32,9 @@ Tensor castTo(const Tensor &x, DType dtype);
 Tensor expandTo(const Tensor &x, const Shape &shape);
 
 /// 0, 1, ... `count` - 1, as int32 if that holds them and `count`.
-Tensor positions(int64_t count);
+Tensor positions(int64_t count, Device device);
+/// The same as int64.
+Tensor iota(int64_t count, Device device);
 
 /// `x` with `slice` as the index of `axis`.
 Tensor sliceAxis(const Tensor &x, int axis, const Slice &slice);
@@ -44,10 +46,18 @@ Tensor gatherKnown(const Tensor &x, int axis, const Tensor &places);
 /// A call of a public function, for error messages.
 class Call {
 public:
+  /// Throws if the operands are on different devices.
   Call(std::string_view name, std::initializer_list<Operand> operands)
-      : name(name), operands(operands) {}
+      : name(name), operands(operands) {
+    findDevice();
+  }
   Call(std::string_view name, const std::vector<Tensor> &operands)
-      : name(name), operands(operands.begin(), operands.end()) {}
+      : name(name), operands(operands.begin(), operands.end()) {
+    findDevice();
+  }
+
+  /// That of the operands, or the default if none is a tensor.
+  Device getDevice() const { return device ? *device : getDefaultDevice(); }
 
   /// Throws "name(operand types): reason".
   template <Error::Kind Kind = Error::Kind::Value, typename... Parts>
@@ -71,9 +81,11 @@ public:
 
 private:
   std::string describe() const;
+  void findDevice();
 
   std::string_view name;
   llvm::SmallVector<Operand, 3> operands;
+  std::optional<Device> device;
 };
 
 /// `value`, cast and broadcast to be written to a tensor of `desc`.

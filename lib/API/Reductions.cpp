@@ -73,7 +73,7 @@ static Tensor findExtreme(OpKind kind, const Tensor &x, const Dims &axes,
   Shape along = Shape::filled(x.rank(), 1);
   for (int64_t axis : axes)
     along[axis] = x.shape()[axis];
-  Tensor numbers = reshape(positions(along.product()), along);
+  Tensor numbers = reshape(positions(along.product(), x.device()), along);
   Tensor candidates =
       where(isExtreme, numbers, constantLike(numbers, along.product()));
   return castTo(reduce(OpKind::Min, candidates, axes, keepDims), DType::Int64);

@@ -16,7 +16,7 @@ static Tensor findPositions(const Tensor &mask) {
   auto count = sum(mask).item<int64_t>();
   // The others all go to one more element at the end.
   Tensor places = where(mask, cumulativeSum(mask) - 1, count);
-  Tensor numbers = castTo(positions(mask.numElements()), DType::Int64);
+  Tensor numbers = iota(mask.numElements(), mask.device());
   Tensor room = clone(broadcastTo(constantLike(places, 0), {count + 1}));
   return record(OpKind::Scatter, {room, places, numbers},
                 PackedAttrs(/*axis=*/0, /*accumulate=*/false))[Slice{0, count}];
@@ -167,6 +167,9 @@ void Selection::applyPlainItems(const Tensor &x,
 Selection::Selection(const Call &call, const Tensor &x,
                      const std::vector<AnyIndex> &items, const CheckSite &site)
     : call(call) {
+  for (const AnyIndex &item : items)
+    if (const auto *tensor = std::get_if<Tensor>(&item))
+      (void)Call(site.function, {x, *tensor});
   applyPlainItems(x, items);
   // As in NumPy, indexed axes that a slice separates go to the front.
   first = areAdjacent ? indexed.front().axis : 0;

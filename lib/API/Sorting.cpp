@@ -43,7 +43,7 @@ public:
       : axis(axis), size(x.shape()[axis]) {
     Shape line = Shape::filled(x.rank(), 1);
     line[axis] = size;
-    steps = reshape(positions(size), line);
+    steps = reshape(positions(size, x.device()), line);
     keys = descending ? ~toKeys(x) : toKeys(x);
     places = expandTo(castTo(steps, DType::Int64), x.shape());
     // Where both fit in one word, comparing it compares both.

@@ -14,6 +14,8 @@ TensorImpl &Tensor::getImpl() const {
 
 const TensorDesc &Tensor::desc() const { return getImpl().getDesc(); }
 
+Device Tensor::device() const { return getImpl().getDevice(); }
+
 int64_t Tensor::size(int64_t axis) const {
   return shape()[Call("size", {*this}).axis(axis, rank())];
 }
@@ -39,7 +41,35 @@ const void *Tensor::data() const {
 Scalar Tensor::scalar() const {
   if (numElements() != 1)
     Call("item", {*this}).reject("needs exactly one element");
-  return Scalar::load(dtype(), data());
+  uint64_t bits = 0;
+  copyTo(&bits);
+  return Scalar::fromBits(dtype(), bits);
+}
+
+Tensor Tensor::to(Device target) const {
+  Device source = device();
+  if (target == source)
+    return *this;
+  DeviceScope checksTarget(target);
+  Tensor dense = isContiguous() ? *this : clone(*this);
+  Ref<Node> storage = dense.getImpl().getStorage();
+  evaluate(storage);
+  Memory first = storage->getMemory().advance(
+      dense.getImpl().getLayout().offset * sizeOf(dtype()));
+  // A fault travels with the copy, to be thrown when that is read.
+  Traced copy{Node::createStored(desc(),
+                                 first.copyTo(target, desc().numBytes()),
+                                 storage->getFault()),
+              nullptr};
+  if (Ref<History> history = gradEnabled() ? getImpl().getHistory() : nullptr)
+    copy.history = History::createTransfer(
+        history, target,
+        [source](llvm::ArrayRef<Traced>, const Traced &,
+                 const Traced &gradient) {
+          return llvm::SmallVector<Traced>{
+              wrap(gradient).to(source).getImpl().read()};
+        });
+  return Tensor(TensorImpl::createBase(std::move(copy)));
 }
 
 Tensor Tensor::readAs(DType type) const {
@@ -58,8 +88,12 @@ void Tensor::copyTo(void *destination) const {
   if (numElements() == 0)
     return;
   if (layout.isContiguous())
-    return void(std::memcpy(destination, source, desc().numBytes()));
-  if (numElements() > mostCopiedByLoop)
+    return getImpl()
+        .getStorage()
+        ->getMemory()
+        .advance(layout.offset * sizeOf(dtype()))
+        .read(destination, desc().numBytes());
+  if (numElements() > mostCopiedByLoop || device().isCUDA())
     return clone(detach()).copyTo(destination);
 
   int64_t bytes = sizeOf(dtype());

@@ -2,6 +2,9 @@
 
 #include "MachineCode.h"
 
+#include "latten/Codegen/CPU/Target.h"
+#include "latten/Runtime/GPU.h"
+
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -15,9 +18,28 @@
 using namespace latten;
 using namespace llvm;
 
+Expected<Machine> Machine::lookup(StringRef name) {
+  if (StringRef number = name; number.consume_front("sm_")) {
+    int capability = 0;
+    if (number.getAsInteger(10, capability) || capability < GPU::MinCapability)
+      return createStringError("unknown GPU '" + name +
+                               "': expected sm_80 or later");
+    // The code needs nothing newer, every CUDA 12 driver reads this PTX, and
+    // the driver compiles it for any later GPU.
+    return Machine{"nvptx64-nvidia-cuda", capability >= 90 ? "sm_90" : "sm_80",
+                   "+ptx78",
+                   /*isGPU=*/true, /*runsOnHost=*/false};
+  }
+  Expected<CPUTarget> target = CPUTarget::lookup(name);
+  if (!target)
+    return target.takeError();
+  return Machine{target->triple, target->cpu, target->features, /*isGPU=*/false,
+                 target->runsOnHost};
+}
+
 Backend::~Backend() = default;
 
-Expected<std::unique_ptr<Backend>> Backend::create(const CPUTarget &target) {
+Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
   static std::once_flag once;
   std::call_once(once, [] {
     LLVMInitializeX86TargetInfo();
@@ -28,6 +50,10 @@ Expected<std::unique_ptr<Backend>> Backend::create(const CPUTarget &target) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
   });
   Triple triple(target.triple);
   std::string problem;

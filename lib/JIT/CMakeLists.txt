@@ -5,4 +5,5 @@ add_latten_library(LattenJIT
   Import.cpp
   Loader.cpp
   LINK_LIBS LattenPipelines LattenTrace
-            MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation)
+            MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
+            MLIRGPUToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)

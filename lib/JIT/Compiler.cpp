@@ -4,15 +4,21 @@
 #include "MachineCode.h"
 
 #include "latten/Dialect/LazyOps.h"
+#include "latten/Pipelines/ToCPU.h"
+#include "latten/Pipelines/ToGPU.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Support/Format.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -38,33 +44,37 @@ public:
     program = numPrograms++;
     stage = 0;
     problem = llvm::sys::fs::create_directories(directory);
-    write("input");
+    writeModule("input");
   }
   void runAfterPass(Pass *pass, Operation *) override {
     if (!pass->getArgument().empty())
-      write(pass->getArgument());
+      writeModule(pass->getArgument());
   }
   llvm::Error finish() const {
     return problem ? llvm::createFileError(directory, problem)
                    : llvm::Error::success();
   }
 
-private:
-  void write(StringRef name) {
+  void write(const Twine &name, function_ref<void(raw_ostream &)> print) {
     if (problem)
       return;
-    llvm::raw_fd_ostream file(llvm::formatv("{0}/{1}-{2:d4}-{3:d2}-{4}.mlir",
+    llvm::raw_fd_ostream file(llvm::formatv("{0}/{1}-{2:d4}-{3:d2}-{4}",
                                             directory,
                                             llvm::sys::Process::getProcessId(),
-                                            program, stage++, name)
+                                            program, stage++, name.str())
                                   .str(),
                               problem);
     if (problem)
       return;
-    module.print(file);
+    print(file);
     file.close();
     problem = file.error();
     file.clear_error();
+  }
+
+private:
+  void writeModule(StringRef name) {
+    write(name + ".mlir", [&](raw_ostream &file) { module.print(file); });
   }
 
   std::string directory;
@@ -75,23 +85,29 @@ private:
 
 class CompilerImpl : public Compiler {
 public:
-  CompilerImpl(MLIRContext &context, CompilerOptions options, CPUTarget target,
+  CompilerImpl(MLIRContext &context, CompilerOptions options, Machine target,
                std::unique_ptr<Backend> backend);
   Expected<Plan> compile(ModuleOp module, StringRef entry) override;
   Expected<std::string> emit(ModuleOp module, Output output) override;
 
 private:
   std::string getFullKey(StringRef key) const {
-    return (target.cpu + ": " + key).str();
+    return format(options.device, ' ', target.cpu, ": ", key.str());
   }
+  /// The module that holds the functions, once `module` is lowered.
+  Operation *getCodeModule(ModuleOp module) const {
+    return target.isGPU ? module.lookupSymbol("kernels") : module;
+  }
+  llvm::Error loadOnGPU(llvm::Module &module,
+                        ArrayRef<ExportedFunction> functions);
   llvm::Error lower(ModuleOp module);
   Expected<std::unique_ptr<llvm::Module>> translate(ModuleOp module,
                                                     llvm::LLVMContext &context);
   llvm::Error load(ModuleOp module);
   Expected<Plan> readPlan(lazy::PlanOp op, const SymbolTable &symbols) const;
 
-  std::string cpuName;
-  CPUTarget target;
+  CompilerOptions options;
+  Machine target;
   std::unique_ptr<Backend> backend;
   PassManager passes;
   Dumper *dumper = nullptr;
@@ -103,9 +119,8 @@ private:
 } // namespace
 
 CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
-                           CPUTarget target, std::unique_ptr<Backend> backend)
-    : cpuName(options.pipeline.target), target(std::move(target)),
-      backend(std::move(backend)),
+                           Machine target, std::unique_ptr<Backend> backend)
+    : options(options), target(std::move(target)), backend(std::move(backend)),
       passes(&context, ModuleOp::getOperationName()) {
   registerBuiltinDialectTranslation(context);
   registerLLVMDialectTranslation(context);
@@ -113,7 +128,13 @@ CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
     return reusesCode &&
            pinned.emplace_back(findFunction(getFullKey(key)).owner);
   };
-  buildToCPUPipeline(passes, options.pipeline);
+  if (this->target.isGPU) {
+    registerGPUDialectTranslation(context);
+    registerNVVMDialectTranslation(context);
+    buildToGPUPipeline(passes, options.pipeline);
+  } else {
+    buildToCPUPipeline(passes, options.pipeline);
+  }
   passes.enableVerifier(options.verify);
   if (!options.dumpDirectory.empty()) {
     auto instrumentation = std::make_unique<Dumper>(options.dumpDirectory);
@@ -124,7 +145,7 @@ CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
 
 Expected<std::unique_ptr<Compiler>>
 Compiler::create(MLIRContext &context, const CompilerOptions &options) {
-  Expected<CPUTarget> target = CPUTarget::lookup(options.pipeline.target);
+  Expected<Machine> target = Machine::lookup(options.pipeline.target);
   if (!target)
     return target.takeError();
   Expected<std::unique_ptr<Backend>> backend = Backend::create(*target);
@@ -149,7 +170,7 @@ CompilerImpl::translate(ModuleOp module, llvm::LLVMContext &context) {
   for (auto plan : llvm::to_vector(module.getOps<lazy::PlanOp>()))
     plan->moveBefore(&plans, plans.end());
   std::unique_ptr<llvm::Module> translated =
-      translateModuleToLLVMIR(module, context, "latten",
+      translateModuleToLLVMIR(getCodeModule(module), context, "latten",
                               /*disableVerification=*/true);
   module.getBody()->getOperations().splice(module.getBody()->begin(),
                                            plans.getOperations());
@@ -159,10 +180,28 @@ CompilerImpl::translate(ModuleOp module, llvm::LLVMContext &context) {
   return translated;
 }
 
+llvm::Error CompilerImpl::loadOnGPU(llvm::Module &module,
+                                    ArrayRef<ExportedFunction> functions) {
+  std::string text = options.verify ? llvm::formatv("{0}", module).str() : "";
+  std::string ptx;
+  if (llvm::Error error =
+          backend->generate(module, llvm::CodeGenFileType::AssemblyFile)
+              .moveInto(ptx))
+    return error;
+  if (dumper)
+    dumper->write("kernels.ptx", [&](raw_ostream &file) { file << ptx; });
+  if (options.verify)
+    for (StringRef line : llvm::split(text, '\n'))
+      ptx += ("//llvm " + line + "\n").str();
+  pinned.push_back(loadPTX(options.device, ptx, functions));
+  return dumper ? dumper->finish() : llvm::Error::success();
+}
+
 /// Compiles and loads the functions that `module` defines.
 llvm::Error CompilerImpl::load(ModuleOp module) {
   SmallVector<ExportedFunction> defined;
-  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+  for (auto function :
+       getCodeModule(module)->getRegion(0).getOps<LLVM::LLVMFuncOp>())
     if (auto key = function->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName);
         key && !function.isExternal())
       defined.push_back({function.getName().str(), getFullKey(key)});
@@ -175,11 +214,13 @@ llvm::Error CompilerImpl::load(ModuleOp module) {
       translate(module, context);
   if (!translated)
     return translated.takeError();
+  counters.kernels_compiled += static_cast<int64_t>(defined.size());
+  if (target.isGPU)
+    return loadOnGPU(**translated, defined);
   Expected<std::string> object =
       backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
   if (!object)
     return object.takeError();
-  counters.kernels_compiled += static_cast<int64_t>(defined.size());
   return loadObject(*object, defined).moveInto(pinned.emplace_back());
 }
 
@@ -202,7 +243,7 @@ Expected<Plan> CompilerImpl::readPlan(lazy::PlanOp op,
       places.push_back({numbers.lookup(buffer), offset});
     return places;
   };
-  llvm::StringMap<Plan::Function> functions;
+  llvm::StringMap<void *> functions;
   for (Operation &step : *op.getBody()) {
     if (auto alloc = dyn_cast<lazy::AllocOp>(step)) {
       number(alloc);
@@ -214,7 +255,7 @@ Expected<Plan> CompilerImpl::readPlan(lazy::PlanOp op,
     } else if (auto finish = dyn_cast<lazy::FinishOp>(step)) {
       llvm::append_range(plan.results, getPlaces(finish));
     } else if (auto launch = dyn_cast<lazy::LaunchOp>(step)) {
-      Plan::Function &function = functions[launch.getCallee()];
+      void *&function = functions[launch.getCallee()];
       if (!function) {
         Operation *callee = symbols.lookup(launch.getCallee());
         auto key =
@@ -228,20 +269,26 @@ Expected<Plan> CompilerImpl::readPlan(lazy::PlanOp op,
         function = loaded.function;
         plan.code.push_back(std::move(loaded.owner));
       }
-      plan.launches.push_back(
-          {function, getPlaces(launch), launch.getUnits(), launch.getWork()});
+      plan.launches.push_back({function, getPlaces(launch), launch.getUnits(),
+                               launch.getWork(),
+                               static_cast<int64_t>(launch.getThreads())});
+      if (std::optional<ArrayRef<int64_t>> gemm = launch.getGemm())
+        std::memcpy(&plan.launches.back().gemm.emplace(), gemm->data(),
+                    sizeof(Plan::Gemm));
       plan.scratchBytes = std::max(plan.scratchBytes, launch.getScratch());
       plan.bytesCopied += launch.getCopied();
       plan.numKernels += launch.getContinued() ? 0 : 1;
     }
   }
+  if (target.isGPU)
+    plan.prepareFor(options.device, options.allowTF32);
   return plan;
 }
 
 Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
-  if (!target.runsOnHost)
-    return createStringError("this machine cannot run code for '" + cpuName +
-                             "'");
+  if (target.isGPU ? options.device.isCPU() : !target.runsOnHost)
+    return createStringError("this machine cannot run code for '" +
+                             options.pipeline.target + "'");
   pinned.clear();
   // A dump is to be complete, so that the tools can run it.
   reusesCode = !dumper;
@@ -250,12 +297,12 @@ Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
   if (llvm::Error error = load(module))
     return error;
 
-  SymbolTable symbols(module);
+  SymbolTable symbols(getCodeModule(module));
   auto plans = module.getOps<lazy::PlanOp>();
   StringRef name = entry.empty() ? "main" : entry;
   lazy::PlanOp plan = entry.empty() && llvm::hasSingleElement(plans)
                           ? *plans.begin()
-                          : symbols.lookup<lazy::PlanOp>(name);
+                          : module.lookupSymbol<lazy::PlanOp>(name);
   if (!plan)
     return createStringError("the module has no function '" + name + "'");
   return readPlan(plan, symbols);

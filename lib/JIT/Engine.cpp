@@ -5,6 +5,7 @@
 
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/GPU.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
 
@@ -107,6 +108,8 @@ Engine::Engine(CompilerOptions given)
     fail(llvm::toString(target.takeError()));
   if (!target->runsOnHost)
     fail("this machine cannot run code for '", pipeline.target, "'");
+  if (options.device.isCUDA())
+    pipeline.target = format("sm_", GPU::get(options.device).getCapability());
   if (pipeline.numThreads < 0 || pipeline.numThreads > MaxThreads)
     fail("the number of threads must be from 0 to ", MaxThreads, ", not ",
          pipeline.numThreads);
@@ -127,11 +130,18 @@ std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
 
   auto start = std::chrono::steady_clock::now();
   std::optional<llvm::Expected<Plan>> compiled;
+  std::exception_ptr driverFailure;
   llvm::thread(std::optional(CompilerStackBytes), [&] {
     if (!session || ++session->numCompilations == CompilationsPerContext)
       session = std::make_unique<Session>();
-    compiled.emplace(session->compile(key, options));
+    try {
+      compiled.emplace(session->compile(key, options));
+    } catch (const Error &) {
+      driverFailure = std::current_exception();
+    }
   }).join();
+  if (driverFailure)
+    std::rethrow_exception(driverFailure);
   if (!*compiled)
     fail<Error::Kind::Internal>("cannot compile the program: ",
                                 llvm::toString(compiled->takeError()));

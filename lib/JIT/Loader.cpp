@@ -1,6 +1,8 @@
-//===- Loader.cpp - Object files in executable memory ---------------------===//
+//===- Loader.cpp - Machine code, loaded and findable ---------------------===//
 
 #include "MachineCode.h"
+
+#include "latten/Runtime/GPU.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
@@ -19,7 +21,7 @@ struct Loader {
   }
 
   struct Entry {
-    Plan::Function function;
+    void *function;
     std::weak_ptr<const void> owner;
   };
   std::recursive_mutex mutex;
@@ -28,24 +30,27 @@ struct Loader {
   uint64_t numObjects = 0;
 };
 
-/// Unloads one object, and forgets its functions.
-class LoadedObject {
-public:
-  explicit LoadedObject(orc::JITDylib &library) : library(library) {}
-  LoadedObject(const LoadedObject &) = delete;
-  LoadedObject &operator=(const LoadedObject &) = delete;
-  ~LoadedObject() {
+/// One object file or PTX module. Destroying it unloads it, and forgets its
+/// functions.
+struct LoadedCode {
+  LoadedCode() = default;
+  LoadedCode(const LoadedCode &) = delete;
+  LoadedCode &operator=(const LoadedCode &) = delete;
+  ~LoadedCode() {
     Loader &loader = Loader::get();
     std::lock_guard lock(loader.mutex);
     for (const std::string &key : keys)
       if (loader.functions.lookup(key).owner.expired())
         loader.functions.erase(key);
+    if (!library)
+      return;
     orc::ExecutionSession &session = loader.jit->getExecutionSession();
-    consumeError(session.removeJITDylib(library));
+    consumeError(session.removeJITDylib(*library));
     session.getSymbolStringPool()->clearDeadEntries();
   }
 
-  orc::JITDylib &library;
+  orc::JITDylib *library = nullptr;
+  std::optional<GPUModule> module;
   std::vector<std::string> keys;
 };
 
@@ -73,7 +78,8 @@ latten::loadObject(StringRef object, ArrayRef<ExportedFunction> functions) {
       loader.jit->createJITDylib(std::to_string(loader.numObjects++));
   if (!library)
     return library.takeError();
-  auto loaded = std::make_shared<LoadedObject>(*library);
+  auto loaded = std::make_shared<LoadedCode>();
+  loaded->library = &*library;
   if (llvm::Error error = loader.jit->addObjectFile(
           *library, MemoryBuffer::getMemBufferCopy(object)))
     return error;
@@ -81,7 +87,22 @@ latten::loadObject(StringRef object, ArrayRef<ExportedFunction> functions) {
     Expected<orc::ExecutorAddr> address = loader.jit->lookup(*library, name);
     if (!address)
       return address.takeError();
-    loader.functions[key] = {address->toPtr<Plan::Function>(), loaded};
+    loader.functions[key] = {address->toPtr<void *>(), loaded};
+    loaded->keys.push_back(key);
+  }
+  return loaded;
+}
+
+std::shared_ptr<const void>
+latten::loadPTX(Device device, const std::string &ptx,
+                ArrayRef<ExportedFunction> functions) {
+  auto loaded = std::make_shared<LoadedCode>();
+  loaded->module.emplace(GPU::get(device), ptx);
+  Loader &loader = Loader::get();
+  std::lock_guard lock(loader.mutex);
+  for (const auto &[name, key] : functions) {
+    void *kernel = loaded->module->getKernel(name);
+    loader.functions[key] = {kernel, loaded};
     loaded->keys.push_back(key);
   }
   return loaded;

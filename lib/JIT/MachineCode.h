@@ -3,10 +3,10 @@
 #ifndef LATTEN_LIB_JIT_MACHINECODE_H
 #define LATTEN_LIB_JIT_MACHINECODE_H
 
-#include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/Plan.h"
 
 #include "llvm/Support/CodeGen.h"
+#include "llvm/Support/Error.h"
 
 namespace llvm {
 class Module;
@@ -15,10 +15,18 @@ class TargetMachine;
 
 namespace latten {
 
+/// A target, by LLVM's names.
+struct Machine {
+  /// `name` is a CPU that `CPUTarget` knows, or a GPU such as "sm_90".
+  static llvm::Expected<Machine> lookup(llvm::StringRef name);
+
+  std::string triple, cpu, features;
+  bool isGPU, runsOnHost;
+};
+
 class Backend {
 public:
-  static llvm::Expected<std::unique_ptr<Backend>>
-  create(const CPUTarget &target);
+  static llvm::Expected<std::unique_ptr<Backend>> create(const Machine &target);
   ~Backend();
 
   /// Gives `module` this target, and the little optimization that it needs.
@@ -34,7 +42,7 @@ private:
 
 /// A function in executable memory, which stays there while `owner` is held.
 struct LoadedFunction {
-  Plan::Function function = nullptr;
+  void *function = nullptr;
   std::shared_ptr<const void> owner;
 };
 
@@ -48,6 +56,10 @@ struct ExportedFunction {
 /// Links `object`, and keeps `functions` findable while the result is held.
 llvm::Expected<std::shared_ptr<const void>>
 loadObject(llvm::StringRef object, llvm::ArrayRef<ExportedFunction> functions);
+
+/// The same for PTX, on the GPU `device`. Throws if the driver fails.
+std::shared_ptr<const void> loadPTX(Device device, const std::string &ptx,
+                                    llvm::ArrayRef<ExportedFunction> functions);
 
 } // namespace latten
 

@@ -114,11 +114,12 @@ SmallVector<Term> latten::sweep(Emitter &emitter,
   prune(tape, wanted);
   SmallVector<Accumulator, 0> accumulators(tape.size());
   SmallVector<Term> gradients(tape.size());
-  if (!tape.empty())
-    accumulators.back().add(emitter.constant(tape.back().desc, 1));
 
   for (size_t number = tape.size(); number-- > 0;) {
     const TapeStep &step = tape[number];
+    emitter.device = step.device;
+    if (&step == &tape.back())
+      accumulators.back().add(emitter.constant(step.desc, 1));
     Term gradient = gradients[number] = accumulators[number].finish(step.desc);
     if (!gradient || !step.isCrossed())
       continue;

@@ -2,17 +2,19 @@
 //
 // A fresh page costs a fault and its zeroing, which is more than most kernels
 // spend on it. So large blocks come in size classes, and wait in a bounded pool
-// when they are freed.
+// when they are freed. On a GPU, the driver keeps the pool.
 //
 //===----------------------------------------------------------------------===//
 
 #include "latten/Runtime/Buffer.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/GPU.h"
 #include "latten/Support/Format.h"
 
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -116,37 +118,61 @@ private:
 
 } // namespace
 
-Ref<Buffer> Buffer::allocate(int64_t bytes) {
+Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
   auto size = static_cast<size_t>(bytes);
-  bool isSmall = size < LeastPooled;
+  GPU *gpu = device.isCPU() ? nullptr : &GPU::get(device);
+  bool isSmall = !gpu && size < LeastPooled;
   // A small buffer follows its header, in one allocation.
   size_t room = isSmall ? size + CacheLine : 0;
-  auto *header = static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room));
+  std::unique_ptr<std::byte, decltype(&std::free)> header(static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room)), std::free);
   void *start = nullptr;
   if (header && isSmall) {
-    start = header + sizeof(Buffer);
+    start = header.get() + sizeof(Buffer);
     std::align(CacheLine, size, start, room);
   } else if (header) {
-    start = Pool::get().take(getCapacity(size));
+    start = gpu ? gpu->allocate(size) : Pool::get().take(getCapacity(size));
   }
-  if (!start) {
-    std::free(header);
-    fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes, with ",
+  if (!start)
+    fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes", gpu ? format(" on ", device) : "", ", with ",
                               counters.bytes_in_use.load(), " in use");
-  }
   int64_t inUse = counters.bytes_in_use += bytes;
   int64_t peak = counters.peak_bytes_in_use;
   while (peak < inUse &&
          !counters.peak_bytes_in_use.compare_exchange_weak(peak, inUse)) {
   }
-  return new (header) Buffer(static_cast<std::byte *>(start), bytes);
+  return new (header.release()) Buffer(static_cast<std::byte *>(start), bytes, device, gpu);
 }
 
 void Buffer::destroy() {
   counters.bytes_in_use -= bytes;
-  if (static_cast<size_t>(bytes) >= LeastPooled)
+  if (gpu)
+ gpu->free(start);
+  else if (static_cast<size_t>(bytes) >= LeastPooled)
     Pool::get().give(start, getCapacity(bytes));
   std::free(this);
+}
+
+Memory Memory::copyTo(Device device, int64_t bytes) const {
+  Device source = getDevice();
+  if (source.isCUDA() && device.isCUDA() && source != device)
+    return copyTo(Device::cpu(), bytes).copyTo(device, bytes);
+  Memory copy = allocate(bytes, device);
+  GPU::Copy transfer{copy.data, data, static_cast<size_t>(bytes)};
+  if (device.isCPU())
+    read(copy.data, bytes);
+  else if (source.isCPU())
+    GPU::get(device).upload(transfer);
+  else if (bytes)
+    GPU::get(device).copyWithin(transfer);
+  return copy;
+}
+
+void Memory::read(void *destination, int64_t bytes) const {
+  auto size = static_cast<size_t>(bytes);
+  if (getDevice().isCUDA())
+    GPU::get(getDevice()).download(GPU::Copy{destination, data, size});
+  else if (size)
+    std::memcpy(destination, data, size);
 }
 
 void Buffer::lockForFork() { Pool::get().mutex.lock(); }

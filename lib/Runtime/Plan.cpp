@@ -1,6 +1,8 @@
 //===- Plan.cpp - Running a compiled program ------------------------------===//
 
 #include "latten/Runtime/Plan.h"
+#include "GPULauncher.h"
+
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Threads.h"
 
@@ -18,48 +20,26 @@ static bool isThreaded(const Plan::Launch &launch) {
   return launch.units > 1 && launch.work >= MinThreadedWork;
 }
 
-Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
-  assert(inputs.size() == inputDescs.size() && "wrong number of inputs");
-  llvm::SmallVector<Memory, 8> allocated;
-  for (int64_t bytes : allocations)
-    allocated.push_back(Memory::allocate(bytes));
-  auto memoryOf = [&](Place place) -> const Memory & {
-    return place.buffer < inputs.size()
-               ? inputs[place.buffer]
-               : allocated[place.buffer - inputs.size()];
-  };
-  auto addressOf = [&](Place place) {
-    return memoryOf(place).data + place.offset;
-  };
-
-  Outcome outcome;
-  for (auto [place, desc] : llvm::zip(results, resultDescs)) {
-    Memory &result = outcome.results.emplace_back(
-        Memory{memoryOf(place).buffer, addressOf(place)});
-    if (result.buffer)
-      continue;
-    // The result is an input that may not outlive this call.
-    result = Memory::allocate(desc.numBytes());
-    std::memcpy(result.data, addressOf(place), desc.numBytes());
-  }
-  outcome.badIndices.reserve(reports.size());
-
-  ThreadTeam team(llvm::any_of(launches, isThreaded) ? numThreads : 1);
+static void runOnCPU(const Plan &plan,
+                     llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
+                     int numThreads) {
+  ThreadTeam team(llvm::any_of(plan.launches, isThreaded) ? numThreads : 1);
   // Whole pages, so that one thread's prefetches take no line from another.
-  auto scratchStride = static_cast<int64_t>(llvm::alignTo(scratchBytes, 4096));
+  auto scratchStride = static_cast<int64_t>(llvm::alignTo(plan.scratchBytes, 4096));
   Memory scratch;
-  if (scratchBytes)
+  if (plan.scratchBytes)
     scratch = Memory::allocate(scratchStride * team.size());
   llvm::SmallVector<std::byte *, 32> addresses;
-  for (const Launch &launch : launches)
+  for (const Plan::Launch &launch : plan.launches)
     addresses.reserve(launch.arguments.size());
 
-  for (const Launch &launch : launches) {
+  for (const Plan::Launch &launch : plan.launches) {
     addresses.clear();
-    for (Place place : launch.arguments)
-      addresses.push_back(addressOf(place));
+    for (Plan::Place place : launch.arguments)
+      addresses.push_back(memoryOf(place).data + place.offset);
+    auto function = reinterpret_cast<Plan::CPUFunction>(launch.function);
     auto runUnits = [&](int64_t first, int64_t end, int member) {
-      launch.function(addresses.data(), first, end,
+      function(addresses.data(), first, end,
                       scratch.data + member * scratchStride);
     };
     if (isThreaded(launch))
@@ -67,13 +47,54 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
     else
       runUnits(0, launch.units, 0);
   }
+}
 
-  for (auto [place, check] : reports) {
-    int64_t index = 0;
-    std::memcpy(&index, addressOf(place), sizeof(index));
-    if (index != std::numeric_limits<int64_t>::min())
-      outcome.badIndices.push_back({check, index});
+void Plan::prepareFor(Device gpu, bool allowTF32) {
+  launcher = std::make_shared<GPULauncher>(*this, GPU::get(gpu), allowTF32);
+  device = gpu;
+}
+
+Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
+  assert(inputs.size() == inputDescs.size() && "wrong number of inputs");
+  llvm::SmallVector<Memory, 0> placed;
+  if (launcher)
+    inputs = placed = launcher->placeInputs(*this, inputs);
+  llvm::SmallVector<Memory, 8> allocated;
+  for (int64_t bytes : allocations)
+    allocated.push_back(Memory::allocate(bytes, device));
+  auto memoryOf = [&](Place place) -> const Memory & {
+    return place.buffer < inputs.size()
+               ? inputs[place.buffer]
+               : allocated[place.buffer - inputs.size()];
+  };
+
+  Outcome outcome;
+  for (auto [place, desc] : llvm::zip(results, resultDescs)) {
+    Memory &result =
+        outcome.results.emplace_back(memoryOf(place).advance(place.offset));
+    // Otherwise the result is an input that may not outlive this call.
+    if (!result.buffer)
+      result = result.copyTo(device, desc.numBytes());
   }
+  outcome.badIndices.reserve(reports.size());
+  llvm::SmallVector<GPU::Copy, 2> reads;
+  for (auto [place, check] : reports)
+    reads.push_back({&outcome.badIndices.emplace_back(BadIndex{check}).index,
+                     memoryOf(place).data + place.offset, sizeof(int64_t)});
+
+  if (launcher) {
+    launcher->run(*this, memoryOf);
+    if (!reads.empty())
+      GPU::get(device).download(reads);
+  } else {
+    runOnCPU(*this, memoryOf, numThreads);
+    for (auto [to, from, bytes] : reads)
+      std::memcpy(to, from, bytes);
+  }
+
+  llvm::erase_if(outcome.badIndices, [](BadIndex report) {
+    return report.index == std::numeric_limits<int64_t>::min();
+  });
   ++counters.programs_run;
   counters.kernels_launched += numKernels;
   counters.bytes_copied += bytesCopied;

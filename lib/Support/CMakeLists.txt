@@ -1,4 +1,5 @@
 add_latten_library(LattenSupport
+  Device.cpp
   DType.cpp
   Error.cpp
   Scalar.cpp

@@ -70,9 +70,11 @@ bool History::releaseIfSpent(int depth) {
   return isSpent;
 }
 
-Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc) {
+Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc,
+                                 Device device) {
   Ref<History> leaf = new History(desc);
   leaf->tensor = tensor;
+  leaf->device = device;
   return leaf;
 }
 
@@ -96,6 +98,9 @@ Ref<History> History::createStep(OpKind kind, SmallVector<Operand, 2> operands,
     }
   }
   Ref<History> step = new History(desc);
+  for (const Operand &operand : operands)
+    if (operand.history)
+      step->device = operand.history->device;
   step->kind = kind;
   step->resultIndex = resultIndex;
   step->operands = std::move(operands);
@@ -112,7 +117,17 @@ Ref<History> History::createCustom(ArrayRef<Traced> operands,
   Ref<History> step =
       createStep(OpKind::Constant, std::move(saved), {}, result->getDesc());
   step->result = result;
+  step->device = result->getDevice();
   step->custom = std::move(gradient);
+  return step;
+}
+
+Ref<History> History::createTransfer(const Ref<History> &source, Device device,
+                                     CustomGradient copyBack) {
+  Ref<History> step = createStep(
+      OpKind::Constant, {{source->desc, nullptr, source}}, {}, source->desc);
+  step->device = device;
+  step->custom = std::move(copyBack);
   return step;
 }
 

@@ -21,6 +21,8 @@ public:
 
   Term emit(OpKind kind, ArrayRef<Term> operands,
             ArrayRef<int64_t> attributes) override {
+    if (operands.empty())
+      return wrap({Node::createOp(kind, {}, attributes, 0, device), nullptr});
     return wrap(recordOp(kind, unwrap(operands), attributes));
   }
   TensorDesc describe(Term term) const override {
@@ -84,6 +86,7 @@ TapeStep HistorySweep::toTapeStep(History &step) {
     entry.operands.push_back(
         {desc, wrap({value, history}), numberOf(history.get())});
   entry.desc = step.desc;
+  entry.device = step.device;
   entry.result = wrap({step.result, &step});
   if (!step.custom)
     return entry;

@@ -9,14 +9,14 @@ static constinit std::atomic<uint64_t> nextSequence = 0;
 static constinit std::atomic<int64_t> orphanCount = 0;
 static constinit std::atomic<int64_t> orphanBytes = 0;
 
-Node::Node(State state, const TensorDesc &desc)
+Node::Node(State state, const TensorDesc &desc, Device device)
     : state(state),
       sequence(nextSequence.fetch_add(1, std::memory_order_relaxed)),
-      desc(desc) {}
+      desc(desc), device(device) {}
 
 Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
                          llvm::ArrayRef<int64_t> attributes,
-                         unsigned resultIndex) {
+                         unsigned resultIndex, Device sourceDevice) {
   llvm::SmallVector<const TensorDesc *, 3> descs;
   for (Node *operand : operands)
     descs.push_back(&operand->desc);
@@ -24,7 +24,12 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
   if (!ctx.run())
     throw ctx.getError();
 
-  Ref<Node> node = new Node(State::Pending, ctx.result(resultIndex));
+  Device device = operands.empty() ? sourceDevice : operands.front()->device;
+  assert(
+      llvm::all_of(operands,
+                   [&](Node *operand) { return operand->device == device; }) &&
+      "the public functions reject operands on different devices");
+  Ref<Node> node = new Node(State::Pending, ctx.result(resultIndex), device);
   node->kind = kind;
   node->resultIndex = resultIndex;
   node->attributes.assign(attributes);
@@ -54,14 +59,16 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
   return node;
 }
 
-Ref<Node> Node::createScalar(const Splat &splat) {
-  Ref<Node> node = new Node(State::Scalar, splat.desc);
+Ref<Node> Node::createScalar(const Splat &splat, Device device) {
+  Ref<Node> node = new Node(State::Scalar, splat.desc, device);
   node->scalarBits = splat.bits;
   return node;
 }
 
-Ref<Node> Node::createStored(const TensorDesc &desc, Memory memory) {
-  Ref<Node> node = new Node(State::Stored, desc);
+Ref<Node> Node::createStored(const TensorDesc &desc, Memory memory,
+                             std::shared_ptr<Fault> fault) {
+  Ref<Node> node = new Node(State::Stored, desc, memory.getDevice());
+  node->fault = std::move(fault);
   node->memory = std::move(memory);
   return node;
 }

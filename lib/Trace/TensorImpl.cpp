@@ -103,7 +103,8 @@ Ref<Node> TensorImpl::getStorage() const {
 
 Ref<TensorImpl> TensorImpl::createBase(Traced value) {
   static constinit std::atomic<uint64_t> nextSequence = 0;
-  Ref<TensorImpl> base = new TensorImpl(value.node->getDesc());
+  Ref<TensorImpl> base =
+      new TensorImpl(value.node->getDesc(), value.node->getDevice());
   base->registry = &Registry::ofThisThread();
   base->sequence = nextSequence.fetch_add(1, std::memory_order_relaxed);
   base->history = std::move(value.history);
@@ -171,7 +172,7 @@ Ref<TensorImpl> TensorImpl::shortenPath(bool keepsHistory) {
                              step->view->resultIndex);
   if (!window || path.size() < 2)
     return this;
-  Ref<TensorImpl> alias = new TensorImpl(desc);
+  Ref<TensorImpl> alias = new TensorImpl(desc, device);
   PackedAttrs attributes(window->offset, window->shape, window->strides);
   alias->ownsHistory = false;
   alias->view.reset(
@@ -199,7 +200,7 @@ Ref<TensorImpl> TensorImpl::createView(OpKind kind,
   // Any view on the path may be an input of `grad`.
   if (view && view->depth >= MaxViewDepth && (isDetached || !needsGradient()))
     parent = shortenPath(!isDetached);
-  Ref<TensorImpl> result = new TensorImpl(ctx.result(resultIndex));
+  Ref<TensorImpl> result = new TensorImpl(ctx.result(resultIndex), device);
   result->ownsHistory = isDetached;
   result->view.reset(new View{
       parent, &getBase(), kind, SmallVector<int64_t, 8>(attributes),
@@ -256,7 +257,7 @@ void TensorImpl::setNeedsGradient(bool needs) {
   std::lock_guard lock(historyMutex);
   if (!needs)
     history->tensor = nullptr;
-  history = needs ? History::createLeaf(this, desc) : nullptr;
+  history = needs ? History::createLeaf(this, desc, device) : nullptr;
   ownsHistory = true;
 }
 

@@ -38,11 +38,14 @@ static cl::list<std::string>
                 cl::desc("Where to save the next result, and not print it"));
 static cl::opt<std::string>
     target("target", cl::init("cpu"), cl::value_desc("name"), cl::cat(category),
-           cl::desc("cpu (this machine), avx512, avx2, sse4.2 or neon"));
+           cl::desc("cpu (this machine), avx512, avx2, sse4.2, neon, or a GPU "
+                    "such as sm_90"));
 static cl::opt<Compiler::Output>
     emit("emit", cl::cat(category), cl::desc("Print the code, and run nothing"),
          cl::values(clEnumValN(Compiler::Output::LLVM, "llvm", "LLVM IR"),
-                    clEnumValN(Compiler::Output::Assembly, "asm", "Assembly")));
+                    clEnumValN(Compiler::Output::Assembly, "asm", "Assembly"),
+                    clEnumValN(Compiler::Output::Assembly, "ptx",
+                               "The assembly of a GPU")));
 static cl::opt<std::string>
     textPath("o", cl::init("-"), cl::value_desc("file"), cl::cat(category),
              cl::desc("Where to print the code or the results"));
@@ -156,7 +159,17 @@ static LogicalResult compileAndRun() {
 
   CompilerOptions options;
   options.pipeline.target = target == "cpu" ? "native" : target.getValue();
-  options.pipeline.numThreads = countAvailableCPUs();
+  std::string threads =
+      llvm::sys::Process::GetEnv("LATTEN_NUM_THREADS").value_or("");
+  int &numThreads = options.pipeline.numThreads;
+  if (!threads.empty() && (!llvm::to_integer(threads, numThreads, 10) ||
+                           numThreads < 0 || numThreads > MaxThreads))
+    fail("LATTEN_NUM_THREADS must be from 0 to ", MaxThreads, ", not '",
+         threads, "'");
+  if (numThreads == 0)
+    numThreads = countAvailableCPUs();
+  if (StringRef(target).starts_with("sm_"))
+    options.device = Device::cuda(0);
   options.verify = true;
   options.dumpDirectory =
       llvm::sys::Process::GetEnv("LATTEN_DUMP").value_or("");
@@ -183,6 +196,9 @@ static LogicalResult compileAndRun() {
     reportBadIndices(*module, outcome.badIndices);
     return failure();
   }
+  for (auto [result, desc] : llvm::zip(outcome.results, plan.resultDescs))
+    if (result.getDevice().isCUDA())
+      result = result.copyTo(Device::cpu(), desc.numBytes());
   writeResults(plan.resultDescs, outcome.results);
   return success();
 }

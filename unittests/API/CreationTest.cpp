@@ -76,7 +76,7 @@ TEST_F(CreationTest, HostDataRoundTrips) {
   EXPECT_EQ(transpose(x).toVector<int16_t>(),
             (std::vector<int16_t>{1, INT16_MAX, -2, 0}));
   EXPECT_EQ(x[0][1].item<float>(), -2.5F);
-  EXPECT_EQ(*static_cast<const double *>(x[1].data()), 1e10);
+  EXPECT_EQ(*static_cast<const double *>(x.to(Device::cpu())[1].data()), 1e10);
   EXPECT_TRUE(fromVector<float>({}).toVector<int>().empty());
 }
 

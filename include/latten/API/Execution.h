@@ -8,7 +8,8 @@
 
 namespace latten {
 
-/// Computes `tensors` as one program, and returns when they are ready.
+/// Computes `tensors` as one program, and returns when they are ready, or on a
+/// GPU when they are queued.
 void materialize(std::span<const Tensor> tensors);
 inline void materialize(std::initializer_list<Tensor> tensors) {
   materialize(std::span(tensors));
@@ -28,6 +29,9 @@ std::vector<Tensor> liveTensors();
 /// The program that would compute `tensors`, as text that the tools accept.
 std::string toMLIR(const std::vector<Tensor> &tensors);
 
+/// Waits for the work that is queued on GPUs. Reads do so by themselves.
+void synchronize();
+
 Stats stats();
 void resetPeakBytes();
 
@@ -45,6 +49,11 @@ struct Options {
   std::string skippedPasses;
   /// `LATTEN_VERIFY=1`. Runs MLIR's verifier after every pass.
   bool verify = false;
+  /// `LATTEN_DEVICE`: "cpu" or "cuda:0". Where tensors are made by default.
+  Device device;
+  /// `LATTEN_TF32=1`. Lets large float32 products on a GPU round their
+  /// operands.
+  bool allowTF32 = false;
 };
 
 Options getOptions();

@@ -14,14 +14,16 @@ namespace latten::random {
 void seed(uint64_t value);
 
 /// Floats in [0, 1).
-Tensor uniform(const Shape &shape, DType dtype = DType::Float32);
+Tensor uniform(const Shape &shape, DType dtype = DType::Float32,
+               std::optional<Device> device = {});
 
 /// Floats with mean 0 and variance 1.
-Tensor normal(const Shape &shape, DType dtype = DType::Float32);
+Tensor normal(const Shape &shape, DType dtype = DType::Float32,
+              std::optional<Device> device = {});
 
 /// Integers in [low, high).
 Tensor integers(int64_t low, int64_t high, const Shape &shape,
-                DType dtype = DType::Int64);
+                DType dtype = DType::Int64, std::optional<Device> device = {});
 
 } // namespace latten::random
 

@@ -3,6 +3,7 @@
 #ifndef LATTEN_API_TENSOR_H
 #define LATTEN_API_TENSOR_H
 
+#include "latten/Support/Device.h"
 #include "latten/Support/Error.h"
 #include "latten/Support/Ref.h"
 #include "latten/Support/Scalar.h"
@@ -60,6 +61,7 @@ public:
   // These run nothing.
   const TensorDesc &desc() const;
   DType dtype() const { return desc().dtype; }
+  Device device() const;
   const Shape &shape() const { return desc().shape; }
   int rank() const { return desc().rank(); }
   int64_t numElements() const { return desc().numElements(); }
@@ -91,8 +93,12 @@ public:
   }
   /// Copies the elements, unconverted and in row-major order, to `destination`.
   void copyTo(void *destination) const;
-  /// The address of the first element; `strides` leads to the others. It is
-  /// valid while this tensor exists and no alias of it is written.
+  /// This tensor if it is on `target`, and else a copy there, through which
+  /// gradients pass.
+  Tensor to(Device target) const;
+  /// The address, on its device, of the first element; `strides` leads to the
+  /// others. It is valid while this tensor exists and no alias of it is
+  /// written.
   const void *data() const;
 
   /// A view: `x[0]`, `x[Slice{1, -1}]`, `x[{Ellipsis, NewAxis, 2}]`.

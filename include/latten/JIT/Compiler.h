@@ -3,7 +3,7 @@
 #ifndef LATTEN_JIT_COMPILER_H
 #define LATTEN_JIT_COMPILER_H
 
-#include "latten/Pipelines/ToCPU.h"
+#include "latten/Pipelines/Options.h"
 #include "latten/Runtime/Plan.h"
 
 #include "llvm/Support/Error.h"
@@ -17,14 +17,19 @@ namespace latten {
 
 struct CompilerOptions {
   PipelineOptions pipeline;
-  /// Runs the verifier after every pass.
+  /// Runs the verifier after every pass, and puts the LLVM IR in PTX as
+  /// comments.
   bool verify = false;
   /// If not empty, gets a file of IR for each stage of each compilation.
   std::string dumpDirectory;
+  /// The GPU to load code on, if the target is one.
+  Device device;
+  bool allowTF32 = false;
 };
 
-/// Runs `--lazy-to-cpu` and LLVM on modules of one context, on one thread at a
-/// time. It never throws. Passes report to the context's diagnostic handlers.
+/// Runs `--lazy-to-cpu` or `--lazy-to-gpu`, and LLVM, on modules of one
+/// context, on one thread at a time. Only loading code on a GPU throws. Passes
+/// report to the context's diagnostic handlers.
 class Compiler {
 public:
   static llvm::Expected<std::unique_ptr<Compiler>>

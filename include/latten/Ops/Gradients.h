@@ -31,6 +31,7 @@ struct TapeStep {
   unsigned resultIndex = 0;
   llvm::SmallVector<Operand, 2> operands;
   TensorDesc desc;
+  Device device;
   Term result;
   /// Takes the place of the rule: gives a gradient, or null, for each operand.
   std::function<llvm::SmallVector<Term>(const TapeStep &, Term)> custom;

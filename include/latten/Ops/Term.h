@@ -9,6 +9,7 @@
 #define LATTEN_OPS_TERM_H
 
 #include "latten/Ops/Layout.h"
+#include "latten/Support/Device.h"
 
 namespace latten {
 
@@ -38,6 +39,9 @@ public:
   Term constant(const TensorDesc &desc, Scalar value);
   /// The int64 position of each element of `shape` along `axis`.
   Term positions(const Shape &shape, int64_t axis);
+
+  /// Where constants and positions are made.
+  Device device;
 };
 
 namespace terms {

@@ -10,26 +10,47 @@
 #include "llvm/ADT/SmallVector.h"
 
 #include <memory>
+#include <optional>
 
 namespace latten {
+
+class GPULauncher;
 
 /// A `lazy.plan` with its machine code. Running it needs no MLIR, and any
 /// number of threads can run it at once.
 struct Plan {
-  using Function = void (*)(std::byte *const *addresses, int64_t firstUnit,
+  using CPUFunction = void (*)(std::byte *const *addresses, int64_t firstUnit,
                             int64_t endUnit, std::byte *scratch);
+
+  /// What GPU code assumes of the address of every input and allocation.
+  static constexpr int64_t GPUAlignment = 16;
 
   /// Buffers are numbered through the inputs, and then the allocations.
   struct Place {
     unsigned buffer;
     int64_t offset;
   };
+  /// The `gemm` attribute of a launch: a product that a library may compute
+  /// instead of the kernel. Strides count elements, and the result is dense.
+  struct Gemm {
+    /// Positions among the launch's arguments.
+    int64_t lhs, rhs, result;
+    /// Values of `DType`.
+    int64_t operandType, resultType;
+    int64_t batch, m, n, k;
+    int64_t lhsBatchStride, lhsRowStride, lhsDepthStride;
+    int64_t rhsBatchStride, rhsDepthStride, rhsColumnStride;
+  };
   struct Launch {
-    Function function;
+    /// A `CPUFunction` or a `cuda::Function`.
+    void *function;
     llvm::SmallVector<Place, 4> arguments;
     int64_t units;
     /// Rough instructions, which decide whether threads are worth waking.
     int64_t work;
+    /// On a GPU, the threads of each unit.
+    int64_t threads = 1;
+    std::optional<Gemm> gemm;
   };
   struct Report {
     Place place;
@@ -46,8 +67,13 @@ struct Plan {
     llvm::SmallVector<BadIndex, 0> badIndices;
   };
 
+  /// Readies a finished plan, whose functions are loaded on the GPU `gpu`.
+  void prepareFor(Device gpu, bool allowTF32);
+
   /// Takes all its memory before any kernel runs, so if that throws, even the
   /// donated inputs are as they were. Inputs are dense and row-major.
+  /// A plan for a GPU takes them from any device, and returns once its kernels
+  /// are queued, unless it has reports to read.
   Outcome run(llvm::ArrayRef<Memory> inputs, int numThreads) const;
 
   std::vector<TensorDesc> inputDescs, resultDescs;
@@ -63,6 +89,10 @@ struct Plan {
   int64_t bytesCopied = 0;
   /// Keeps the functions loaded.
   std::vector<std::shared_ptr<const void>> code;
+
+  Device device;
+  /// Null on the CPU. It comes after `code`, which its graphs use.
+  std::shared_ptr<GPULauncher> launcher;
 };
 
 } // namespace latten

@@ -46,7 +46,8 @@ public:
   };
 
   /// The start of history. `backward` gives its gradient to `tensor`.
-  static Ref<History> createLeaf(TensorImpl *tensor, const TensorDesc &desc);
+  static Ref<History> createLeaf(TensorImpl *tensor, const TensorDesc &desc,
+                                 Device device);
   static Ref<History> createStep(OpKind kind,
                                  llvm::SmallVector<Operand, 2> operands,
                                  llvm::ArrayRef<int64_t> attributes,
@@ -55,6 +56,10 @@ public:
   static Ref<History> createCustom(llvm::ArrayRef<Traced> operands,
                                    const Ref<Node> &result,
                                    CustomGradient gradient);
+
+  /// A copy of `source` to `device`. `copyBack` gets only the gradient.
+  static Ref<History> createTransfer(const Ref<History> &source, Device device,
+                                     CustomGradient copyBack);
 
   bool isLeaf() const {
     return kind == OpKind::Constant && !custom && !isReleased;
@@ -89,6 +94,7 @@ private:
   unsigned resultIndex = 0;
   bool isReleased = false;
   TensorDesc desc;
+  Device device;
   llvm::SmallVector<Operand, 2> operands;
   llvm::SmallVector<int64_t, 4> attributes;
   Ref<Node> result;

@@ -45,14 +45,17 @@ public:
     Stored
   };
 
-  /// Throws if the operands do not suit the op.
+  /// Throws if the operands do not suit the op. `sourceDevice` is for an op
+  /// that has no operands.
   static Ref<Node> createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
                             llvm::ArrayRef<int64_t> attributes,
-                            unsigned resultIndex = 0);
-  static Ref<Node> createScalar(const Splat &splat);
-  static Ref<Node> createStored(const TensorDesc &desc, Memory memory);
+                            unsigned resultIndex = 0, Device sourceDevice = {});
+  static Ref<Node> createScalar(const Splat &splat, Device device);
+  static Ref<Node> createStored(const TensorDesc &desc, Memory memory,
+                                std::shared_ptr<Fault> fault = nullptr);
 
   const TensorDesc &getDesc() const { return desc; }
+  Device getDevice() const { return device; }
   State getState() const { return state.load(std::memory_order_acquire); }
   bool isStored() const { return getState() == State::Stored; }
   /// Of a stored node.
@@ -97,7 +100,7 @@ public:
 private:
   friend class Program;
   friend class PendingWalk;
-  Node(State state, const TensorDesc &desc);
+  Node(State state, const TensorDesc &desc, Device device);
   static void destroy(Node *node);
 
   std::atomic<uint32_t> references = 0;
@@ -106,6 +109,7 @@ private:
   unsigned resultIndex = 0;
   uint64_t sequence;
   TensorDesc desc;
+  Device device;
   /// Each holds a reference.
   llvm::SmallVector<Node *, 3> operands;
   llvm::SmallVector<int64_t, 4> attributes;

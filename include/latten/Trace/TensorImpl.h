@@ -31,6 +31,7 @@ public:
                              unsigned resultIndex = 0);
 
   const TensorDesc &getDesc() const { return desc; }
+  Device getDevice() const { return device; }
   /// Where the elements lie in those of `getStorage`.
   Layout getLayout() const {
     return view ? view->layout : Layout::dense(desc.shape);
@@ -81,7 +82,8 @@ private:
     unsigned depth;
   };
 
-  explicit TensorImpl(const TensorDesc &desc) : desc(desc) {}
+  TensorImpl(const TensorDesc &desc, Device device)
+      : desc(desc), device(device) {}
   ~TensorImpl();
   TensorImpl &getBase() { return view ? *view->base : *this; }
   TensorImpl &getOwner();
@@ -94,6 +96,7 @@ private:
 
   std::atomic<uint32_t> references = 0;
   TensorDesc desc;
+  Device device;
   std::unique_ptr<View> view;
 
   // Of a base. The registry's lock guards `node`, which other threads list.
