@@ -27,8 +27,10 @@ GPULauncher::GPULauncher(const Plan &plan, GPU &gpu, bool allowTF32)
   for (const TensorDesc &input : plan.inputDescs)
     scalarStarts.push_back(reserve(input.rank() == 0));
   for (auto [number, launch] : llvm::enumerate(plan.launches)) {
+    // Each block stores something, so no GPU would have room for the result.
     if (!std::in_range<int32_t>(launch.units))
-      fail("a kernel needs ", launch.units, " blocks, more than a GPU allows");
+      fail<Error::Kind::Memory>("a result is too large for ", gpu.getDevice(),
+                                ": it takes ", launch.units, " blocks");
     tableStarts.push_back(reserve(launch.arguments.size()));
     std::unique_ptr<LibraryGemm> product =
         launch.gemm ? LibraryGemm::create(gpu, launch, allowTF32) : nullptr;
