@@ -20,6 +20,19 @@ add_latten_unittest(LattenOpsTests
   Support/ShapeTest.cpp
   LINK_LIBS LattenOps)
 
+add_latten_unittest(LattenDeclarationsTest Runtime/DeclarationsTest.cpp)
+target_include_directories(LattenDeclarationsTest PRIVATE
+  ${PROJECT_SOURCE_DIR}/include)
+find_package(CUDAToolkit 12 QUIET)
+find_path(CUBLASLT_INCLUDE_DIR cublasLt.h
+  PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH)
+if(CUBLASLT_INCLUDE_DIR)
+  target_include_directories(LattenDeclarationsTest SYSTEM PRIVATE
+    ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(LattenDeclarationsTest PRIVATE
+    LATTEN_HAS_CUDA_HEADERS)
+endif()
+
 # The rest see only the public headers and the shared library.
 
 add_latten_unittest(LattenMathTests
