@@ -206,16 +206,25 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
       all.push_back(node.get());
   // No pending node has an operand on another device, so each has one program.
   std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  // A device that fails does not keep the others from their work.
+  std::exception_ptr failure;
   while (!all.empty()) {
     Device device = all.front()->getDevice();
     auto isHere = [&](Node *root) { return root->getDevice() == device; };
-    SmallVector<Program::NewFault, 0> faults =
-        state->getEngine(device).evaluate(
-            SmallVector<Node *, 4>(llvm::make_filter_range(all, isHere)));
-    if (!faults.empty())
-      FaultLog::get().add(faults);
+    try {
+      SmallVector<Program::NewFault, 0> faults =
+          state->getEngine(device).evaluate(
+              SmallVector<Node *, 4>(llvm::make_filter_range(all, isHere)));
+      if (!faults.empty())
+        FaultLog::get().add(faults);
+    } catch (const Error &) {
+      if (!failure)
+        failure = std::current_exception();
+    }
     llvm::erase_if(all, isHere);
   }
+  if (failure)
+    std::rethrow_exception(failure);
 }
 
 void latten::cutIfDue(Node &node) {
