@@ -110,8 +110,14 @@ static LogicalResult verifyStep(Operation *step, FunctionType signature) {
     if (launch.getThreads() < 1 || launch.getThreads() > 1024)
       return launch.emitOpError("needs 1 to 1024 threads");
     constexpr size_t gemmSize = 15;
-    if (launch.getGemm() && launch.getGemm()->size() != gemmSize)
-      return launch.emitOpError("needs 15 numbers in 'gemm'");
+    auto isBuffer = [&](int64_t number) {
+      return number >= 0 && std::cmp_less(number, launch.getBuffers().size());
+    };
+    if (std::optional<ArrayRef<int64_t>> gemm = launch.getGemm();
+        gemm && (gemm->size() != gemmSize ||
+                 !llvm::all_of(gemm->take_front(3), isBuffer)))
+      return launch.emitOpError(
+          "needs 15 numbers in 'gemm', of which the first 3 name its buffers");
     if (launch.getBuffers().size() != launch.getOffsets().size())
       return step->emitOpError("needs an offset for each buffer");
     if (std::min({launch.getUnits(), launch.getWork(), launch.getScratch(),

@@ -124,7 +124,8 @@ Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
   bool isSmall = !gpu && size < LeastPooled;
   // A small buffer follows its header, in one allocation.
   size_t room = isSmall ? size + CacheLine : 0;
-  std::unique_ptr<std::byte, decltype(&std::free)> header(static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room)), std::free);
+  std::unique_ptr<std::byte, decltype(&std::free)> header(
+      static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room)), std::free);
   void *start = nullptr;
   if (header && isSmall) {
     start = header.get() + sizeof(Buffer);
@@ -133,20 +134,22 @@ Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
     start = gpu ? gpu->allocate(size) : Pool::get().take(getCapacity(size));
   }
   if (!start)
-    fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes", gpu ? format(" on ", device) : "", ", with ",
+    fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes",
+                              gpu ? format(" on ", device) : "", ", with ",
                               counters.bytes_in_use.load(), " in use");
   int64_t inUse = counters.bytes_in_use += bytes;
   int64_t peak = counters.peak_bytes_in_use;
   while (peak < inUse &&
          !counters.peak_bytes_in_use.compare_exchange_weak(peak, inUse)) {
   }
-  return new (header.release()) Buffer(static_cast<std::byte *>(start), bytes, device, gpu);
+  return new (header.release())
+      Buffer(static_cast<std::byte *>(start), bytes, device, gpu);
 }
 
 void Buffer::destroy() {
   counters.bytes_in_use -= bytes;
   if (gpu)
- gpu->free(start);
+    gpu->free(start);
   else if (static_cast<size_t>(bytes) >= LeastPooled)
     Pool::get().give(start, getCapacity(bytes));
   std::free(this);

@@ -25,7 +25,8 @@ static void runOnCPU(const Plan &plan,
                      int numThreads) {
   ThreadTeam team(llvm::any_of(plan.launches, isThreaded) ? numThreads : 1);
   // Whole pages, so that one thread's prefetches take no line from another.
-  auto scratchStride = static_cast<int64_t>(llvm::alignTo(plan.scratchBytes, 4096));
+  auto scratchStride =
+      static_cast<int64_t>(llvm::alignTo(plan.scratchBytes, 4096));
   Memory scratch;
   if (plan.scratchBytes)
     scratch = Memory::allocate(scratchStride * team.size());
@@ -33,20 +34,22 @@ static void runOnCPU(const Plan &plan,
   for (const Plan::Launch &launch : plan.launches)
     addresses.reserve(launch.arguments.size());
 
-  for (const Plan::Launch &launch : plan.launches) {
-    addresses.clear();
-    for (Plan::Place place : launch.arguments)
-      addresses.push_back(memoryOf(place).data + place.offset);
-    auto function = reinterpret_cast<Plan::CPUFunction>(launch.function);
-    auto runUnits = [&](int64_t first, int64_t end, int member) {
-      function(addresses.data(), first, end,
-                      scratch.data + member * scratchStride);
-    };
-    if (isThreaded(launch))
-      team.run(launch.units, runUnits);
-    else
-      runUnits(0, launch.units, 0);
-  }
+  team.lead([&] {
+    for (const Plan::Launch &launch : plan.launches) {
+      addresses.clear();
+      for (Plan::Place place : launch.arguments)
+        addresses.push_back(memoryOf(place).data + place.offset);
+      auto function = reinterpret_cast<Plan::CPUFunction>(launch.function);
+      auto runUnits = [&](int64_t first, int64_t end, int member) {
+        function(addresses.data(), first, end,
+                 scratch.data + member * scratchStride);
+      };
+      if (isThreaded(launch))
+        team.run(launch.units, runUnits);
+      else
+        runUnits(0, launch.units, 0);
+    }
+  });
 }
 
 void Plan::prepareFor(Device gpu, bool allowTF32) {

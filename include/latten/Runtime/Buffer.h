@@ -37,7 +37,7 @@ public:
 
 private:
   Buffer(std::byte *start, int64_t bytes, Device device, GPU *gpu)
- : device(device), gpu(gpu), start(start), bytes(bytes) {}
+      : device(device), gpu(gpu), start(start), bytes(bytes) {}
   void destroy();
 
   std::atomic<uint32_t> references = 0;

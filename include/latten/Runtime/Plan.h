@@ -20,7 +20,7 @@ class GPULauncher;
 /// number of threads can run it at once.
 struct Plan {
   using CPUFunction = void (*)(std::byte *const *addresses, int64_t firstUnit,
-                            int64_t endUnit, std::byte *scratch);
+                               int64_t endUnit, std::byte *scratch);
 
   /// What GPU code assumes of the address of every input and allocation.
   static constexpr int64_t GPUAlignment = 16;

@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -28,14 +29,31 @@ public:
   explicit ThreadTeam(int numThreads);
   int size() const { return numThreads; }
 
-  /// Calls `body(begin, end, member)` on disjoint ranges that cover [0, count).
-  void run(int64_t count,
-           llvm::function_ref<void(int64_t, int64_t, int)> body) const;
+  /// Runs `script` on the calling thread, while the others wait for its loops.
+  /// So a loop never waits for a thread that has not started, as on a busy
+  /// machine.
+  void lead(llvm::function_ref<void()> script);
+
+  using LoopBody =
+      llvm::function_ref<void(int64_t begin, int64_t end, int member)>;
+  /// Within `lead`, calls `body` on disjoint ranges that cover [0, count).
+  void run(int64_t count, LoopBody body);
 
   /// A child process has none of its parent's workers, and starts its own.
   static void forgetWorkersAfterFork();
 
 private:
+  void serve(int member);
+  void takeItems(int member);
+
+  struct Loop {
+    LoopBody body;
+    int64_t count = 0, perItem = 0;
+  };
+  /// A member reads `loop` only once it has claimed one of its items.
+  Loop loop;
+  alignas(64) std::atomic<int64_t> numUnfinished = 0;
+  alignas(64) std::atomic<bool> isOver = false;
   std::unique_lock<std::mutex> lock;
   int numThreads = 1;
 };
