@@ -55,6 +55,7 @@ target_link_libraries(LattenTestHarness PUBLIC Latten::latten GTest::gtest)
 # What each op computes.
 add_latten_unittest(LattenAPITests
   API/CreationTest.cpp
+  API/HostMemoryTest.cpp
   API/IndexingTest.cpp
   API/ManipulationTest.cpp
   API/MatmulTest.cpp

@@ -12,6 +12,7 @@
 #include "latten/API/Creation.h"
 #include "latten/API/Execution.h"
 #include "latten/API/Functor.h"
+#include "latten/API/HostMemory.h"
 #include "latten/API/Indexing.h"
 #include "latten/API/Manipulation.h"
 #include "latten/API/NN.h"

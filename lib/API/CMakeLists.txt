@@ -4,6 +4,7 @@ add_library(latten SHARED
   Execution.cpp
   Files.cpp
   Functor.cpp
+  HostMemory.cpp
   Indexing.cpp
   Manipulation.cpp
   NN.cpp

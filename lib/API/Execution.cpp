@@ -195,6 +195,10 @@ struct FaultLog {
 
 } // namespace
 
+static constinit std::atomic<RunHook> runHook = nullptr;
+
+void latten::setRunHook(RunHook hook) { runHook = hook; }
+
 void latten::evaluate(ArrayRef<Ref<Node>> roots) {
   if (llvm::all_of(roots,
                    [](const Ref<Node> &root) { return root->isStored(); }))
@@ -211,12 +215,16 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
   while (!all.empty()) {
     Device device = all.front()->getDevice();
     auto isHere = [&](Node *root) { return root->getDevice() == device; };
-    try {
+    auto run = [&] {
       SmallVector<Program::NewFault, 0> faults =
           state->getEngine(device).evaluate(
               SmallVector<Node *, 4>(llvm::make_filter_range(all, isHere)));
       if (!faults.empty())
         FaultLog::get().add(faults);
+    };
+    try {
+      RunHook hook = runHook;
+      hook ? hook(std::ref(run)) : run();
     } catch (const Error &) {
       if (!failure)
         failure = std::current_exception();

@@ -123,6 +123,10 @@ inline Tensor isInRange(const Tensor &checked, int64_t size) {
          (checked < constantLike(checked, size));
 }
 
+/// Packs the elements that `layout` reaches from `first`, in row-major order.
+void copyElements(const std::byte *first, const Layout &layout, DType dtype,
+                  std::byte *destination);
+
 /// Stores `roots`. The faults that this finds wait for a read.
 void evaluate(llvm::ArrayRef<Ref<Node>> roots);
 /// Runs `node`, which was just recorded, in eager mode, and otherwise whatever

@@ -27,6 +27,9 @@ bool Tensor::isContiguous() const {
 bool Tensor::isMaterialized() const {
   return getImpl().getStorage()->isStored();
 }
+bool Tensor::aliases(const Tensor &other) const {
+  return getImpl().aliases(other.getImpl());
+}
 
 //===----------------------------------------------------------------------===//
 // Reading
@@ -79,6 +82,21 @@ Tensor Tensor::readAs(DType type) const {
   return converted;
 }
 
+void latten::copyElements(const std::byte *first, const Layout &layout,
+                          DType dtype, std::byte *destination) {
+  int64_t bytes = sizeOf(dtype);
+  for (int64_t element = 0, count = layout.shape.product(); element < count;
+       ++element) {
+    int64_t offset = 0;
+    for (int64_t axis = layout.shape.size() - 1, rest = element; axis >= 0;
+         --axis) {
+      offset += rest % layout.shape[axis] * layout.strides[axis];
+      rest /= layout.shape[axis];
+    }
+    std::memcpy(destination + element * bytes, first + offset * bytes, bytes);
+  }
+}
+
 void Tensor::copyTo(void *destination) const {
   // A kernel is faster for any layout, once it has enough to repay compiling
   // it.
@@ -95,18 +113,7 @@ void Tensor::copyTo(void *destination) const {
         .read(destination, desc().numBytes());
   if (numElements() > mostCopiedByLoop || device().isCUDA())
     return clone(detach()).copyTo(destination);
-
-  int64_t bytes = sizeOf(dtype());
-  for (int64_t element = 0, count = numElements(); element < count; ++element) {
-    int64_t offset = 0;
-    for (int64_t axis = layout.shape.size() - 1, rest = element; axis >= 0;
-         --axis) {
-      offset += rest % layout.shape[axis] * layout.strides[axis];
-      rest /= layout.shape[axis];
-    }
-    std::memcpy(static_cast<std::byte *>(destination) + element * bytes,
-                source + offset * bytes, bytes);
-  }
+  copyElements(source, layout, dtype(), static_cast<std::byte *>(destination));
 }
 
 //===----------------------------------------------------------------------===//

@@ -146,7 +146,17 @@ Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
       Buffer(static_cast<std::byte *>(start), bytes, device, gpu);
 }
 
+Ref<Buffer> Buffer::borrow(std::byte *start, int64_t bytes,
+                           std::shared_ptr<const void> owner) {
+  auto *buffer = new Buffer(start, bytes, Device::cpu(), nullptr);
+  buffer->borrowed = true;
+  buffer->owner = std::move(owner);
+  return buffer;
+}
+
 void Buffer::destroy() {
+  if (borrowed)
+    return delete this;
   counters.bytes_in_use -= bytes;
   if (gpu)
     gpu->free(start);

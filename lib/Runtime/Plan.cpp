@@ -75,8 +75,8 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   for (auto [place, desc] : llvm::zip(results, resultDescs)) {
     Memory &result =
         outcome.results.emplace_back(memoryOf(place).advance(place.offset));
-    // Otherwise the result is an input that may not outlive this call.
-    if (!result.buffer)
+    // Otherwise the result is an input that may change after this call.
+    if (!result.buffer || result.buffer->isBorrowed())
       result = result.copyTo(device, desc.numBytes());
   }
   outcome.badIndices.reserve(reports.size());

@@ -6,6 +6,8 @@
 #include "latten/API/Tensor.h"
 #include "latten/Support/Stats.h"
 
+#include <functional>
+
 namespace latten {
 
 /// Computes `tensors` as one program, and returns when they are ready, or on a
@@ -63,6 +65,11 @@ void setOptions(const Options &options);
 
 /// How many threads run a large kernel.
 int numThreads();
+
+/// Every later compilation, run or wait for one happens in `run`, which `hook`
+/// must call once. A language binding lets go of its interpreter's lock there.
+using RunHook = void (*)(const std::function<void()> &run);
+void setRunHook(RunHook hook);
 
 } // namespace latten
 

@@ -13,6 +13,7 @@
 
 namespace latten {
 
+struct HostArray;
 class Operand;
 class TensorImpl;
 void retain(TensorImpl *impl);
@@ -56,6 +57,10 @@ public:
   void operator=(Scalar value) &&;
   // NOLINTEND(misc-unconventional-assign-operator)
 
+  /// Shares `array`, which must not change while work on it is pending. Its
+  /// elements must be aligned and must not overlap, and bools must be 0 or 1.
+  static Tensor borrow(const HostArray &array);
+
   bool defined() const { return static_cast<bool>(impl); }
 
   // These run nothing.
@@ -71,6 +76,8 @@ public:
   Dims strides() const;
   bool isContiguous() const;
   bool isMaterialized() const;
+  /// Whether both are views of one storage, even if of different parts.
+  bool aliases(const Tensor &other) const;
 
   // These compute the value if it is still pending.
   /// The one element, converted to `T`.

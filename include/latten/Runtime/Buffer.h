@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace latten {
 
@@ -23,7 +24,12 @@ public:
   Device getDevice() const { return device; }
   std::byte *data() const { return start; }
   int64_t size() const { return bytes; }
-  bool isShared() const { return references.load() > 1; }
+  bool isShared() const { return borrowed || references.load() > 1; }
+
+  /// Host memory that `owner` keeps, with any alignment. It is never written.
+  static Ref<Buffer> borrow(std::byte *start, int64_t bytes,
+                            std::shared_ptr<const void> owner);
+  bool isBorrowed() const { return borrowed; }
 
   /// Between these, no thread is inside the pool of freed blocks.
   static void lockForFork();
@@ -45,6 +51,8 @@ private:
   GPU *gpu;
   std::byte *start;
   int64_t bytes;
+  bool borrowed = false;
+  std::shared_ptr<const void> owner;
 };
 
 /// Where a tensor's elements start, and what keeps them there.

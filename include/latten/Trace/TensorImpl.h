@@ -38,6 +38,7 @@ public:
   }
   /// The current value of the whole storage.
   Ref<Node> getStorage() const;
+  bool aliases(TensorImpl &other) { return &getBase() == &other.getBase(); }
 
   /// The current value, recorded through the views.
   Traced read();
