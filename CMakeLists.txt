@@ -4,6 +4,7 @@ project(Latten VERSION 0.1.0 LANGUAGES C CXX)
 option(LATTEN_BUILD_TESTS "Build the tests, examples and benchmarks"
        ${PROJECT_IS_TOP_LEVEL})
 option(LATTEN_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(LATTEN_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(LATTEN_ENABLE_ASSERTIONS "Keep assertions in optimized builds" OFF)
 option(LATTEN_STATIC_LLVM "Put LLVM inside liblatten and latten-run" ON)
 

@@ -8,6 +8,7 @@ packages=(
   libpthreadpool-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build python3 zlib1g-dev
 )
+options=()
 
 install() {
   local missing=() name
@@ -23,14 +24,24 @@ install() {
     apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# Makes `build` include the Python package, with an environment for its tests.
+with_python() {
+  install python3-dev python3-venv
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check \
+    --requirement unittests/Bindings/Python/requirements.txt
+  options+=(-DLATTEN_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/venv/bin/python")
+}
+
 build() {
   install "${packages[@]}"
-  cmake --preset default --log-level=WARNING >/dev/null
+  cmake --preset default --log-level=WARNING "${options[@]}" >/dev/null
   cmake --build --preset default --parallel "$(nproc)" --target "$@"
 }
 
 lint() {
   install clang-format-22 clang-tidy-22 git python3-venv
+  with_python
   build all
   python3 -m venv build/linters
   build/linters/bin/pip install --quiet --requirement .ci/requirements.txt
@@ -48,6 +59,7 @@ example)
   build/bin/nbody
   ;;
 test)
+  with_python
   build all
   ctest --preset default --parallel "$(nproc)" "${@:2}"
   ;;

@@ -113,3 +113,7 @@ add_latten_unittest(LattenRegisterFirstTest ${register} ${call}
   LINK_LIBS Latten::latten)
 
 add_subdirectory(Simulator)
+
+if(LATTEN_BUILD_PYTHON)
+  add_subdirectory(Bindings/Python)
+endif()

@@ -194,7 +194,7 @@ def find_mismatches(element: str, table: str, runner: str) -> Iterator[str]:
     small = [-3, -2, -1, 1, 2, 3]
     inputs = {
         **{name: (t, t.fill([0, *small], noise=0.5)) for name in "abc"},
-        **{name: (v, v.fill(small)) for name, v in zip("xyz", (x, y, x))},
+        **{name: (v, v.fill(small)) for name, v in zip("xyz", (x, y, x), strict=True)},
         "flags": (flags, flags.fill([0, 1])),
         "i": (i, i.fill(list(range(-1, 21)))),
     }

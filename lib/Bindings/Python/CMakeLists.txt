@@ -1,0 +1,51 @@
+# The package is put together in python/ of the build tree, where tests use it.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+set(root ${PROJECT_BINARY_DIR}/python)
+set(package ${root}/latten)
+
+nanobind_add_module(_latten NB_SUPPRESS_WARNINGS NB_DOMAIN latten
+  Creation.cpp
+  Exchange.cpp
+  Execution.cpp
+  Files.cpp
+  Indexing.cpp
+  Manipulation.cpp
+  Module.cpp
+  NN.cpp
+  Pointwise.cpp
+  Reductions.cpp
+  Tensor.cpp
+  Types.cpp)
+target_link_libraries(_latten PRIVATE Latten::latten)
+target_compile_options(_latten PRIVATE -Wall)
+set_target_properties(_latten PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+
+# The linter reads the list of commands, and nanobind's code is not ours.
+get_property(targets DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+list(REMOVE_ITEM targets _latten)
+set_target_properties(${targets} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  latten/*.py latten/py.typed)
+foreach(source ${sources})
+  configure_file(${source} ${root}/${source} COPYONLY)
+endforeach()
+
+nanobind_add_stub(LattenPython
+  MODULE latten._latten RECURSIVE INCLUDE_PRIVATE
+  OUTPUT_PATH ${package}
+  OUTPUT ${package}/_latten/__init__.pyi
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/Stubs.pattern
+  PYTHON_PATH ${root}
+  DEPENDS _latten)
+
+# What a wheel has beside the Python sources and the library.
+set(in_wheel DESTINATION latten COMPONENT Python EXCLUDE_FROM_ALL)
+install(TARGETS _latten LIBRARY ${in_wheel})
+install(DIRECTORY ${package}/_latten ${in_wheel})

@@ -1,0 +1,110 @@
+//===- Pointwise.cpp - Functions of single elements, and operators --------===//
+
+#include "Bindings.h"
+
+using namespace latten;
+using namespace latten::python;
+
+// Arguments without names take nanobind's fastest path.
+template <typename Function>
+static void define(nb::module_ &module, std::string_view camelCase,
+                   Function *function) {
+  std::string name;
+  for (char letter : camelCase) {
+    name += std::isupper(letter) ? "_" : "";
+    name += static_cast<char>(std::tolower(letter));
+  }
+  module.def(name.c_str(), function,
+             ("Applies " + name + " to each element.").c_str());
+}
+
+static void bindFunctions(nb::module_ &module) {
+#define LATTEN_UNARY_FUNCTION(name, ...)                                       \
+  define<UnaryFunction>(module, #name, latten::name);
+#define LATTEN_BINARY_FUNCTION(name, ...)                                      \
+  define<BinaryFunction>(module, #name, latten::name);
+  LATTEN_BINARY_FUNCTION(pow)
+  LATTEN_BINARY_FUNCTION(logaddexp)
+  LATTEN_BINARY_FUNCTION(greater)
+  LATTEN_BINARY_FUNCTION(greaterEqual)
+  LATTEN_BINARY_FUNCTION(logicalAnd)
+  LATTEN_BINARY_FUNCTION(logicalOr)
+  LATTEN_BINARY_FUNCTION(logicalXor)
+  LATTEN_UNARY_FUNCTION(logicalNot)
+  LATTEN_UNARY_FUNCTION(positive)
+  LATTEN_UNARY_FUNCTION(square)
+  LATTEN_UNARY_FUNCTION(reciprocal)
+  LATTEN_UNARY_FUNCTION(sign)
+  LATTEN_UNARY_FUNCTION(signbit)
+  LATTEN_UNARY_FUNCTION(isnan)
+  LATTEN_UNARY_FUNCTION(isinf)
+  LATTEN_UNARY_FUNCTION(isfinite)
+#include "latten/Ops/Ops.inc"
+
+  for (const char *name : {"real", "conj"})
+    module.def(name, positive, "A copy, since every type is real.");
+  module.def("imag", zerosLike, "Zeros, since every type is real.");
+  module.def("clone", latten::clone, "A dense copy that aliases nothing.");
+  module.def("where", where,
+             "The second argument where the first is true, else the third.");
+  module.def("clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
+             "Limits `x` to the given bounds.");
+}
+
+static void defineOperator(TensorClass &tensor, const std::string &name,
+                           BinaryFunction *function) {
+  tensor.def(("__" + name + "__").c_str(),
+             [function](const Tensor &x, Operand y) { return function(x, y); },
+             nb::is_operator());
+}
+
+/// Also the reflected and the in-place form.
+static void defineArithmetic(TensorClass &tensor, const std::string &name,
+                             BinaryFunction *function) {
+  defineOperator(tensor, name, function);
+  tensor.def(("__r" + name + "__").c_str(),
+             [function](const Tensor &x, Operand y) { return function(y, x); },
+             nb::is_operator());
+  tensor.def(("__i" + name + "__").c_str(),
+             [function](const Tensor &x, Operand y) -> const Tensor & {
+               return updateInPlace(x, function(x, y));
+             },
+             nb::is_operator(), nb::rv_policy::none);
+}
+
+static Tensor multiplyMatrices(const Operand &lhs, const Operand &rhs) {
+  if (lhs.isScalar() || rhs.isScalar())
+    throw nb::type_error("both operands of @ must be tensors");
+  return matmul(lhs.tensor(), rhs.tensor());
+}
+
+void python::bindPointwise(nb::module_ &module, TensorClass &tensor) {
+  bindFunctions(module);
+  using Operators =
+      std::initializer_list<std::pair<const char *, BinaryFunction *>>;
+  for (auto [name, function] : Operators{{"add", add},
+                                         {"sub", subtract},
+                                         {"mul", multiply},
+                                         {"truediv", divide},
+                                         {"floordiv", floorDivide},
+                                         {"mod", latten::remainder},
+                                         {"pow", latten::pow},
+                                         {"matmul", multiplyMatrices},
+                                         {"and", bitwiseAnd},
+                                         {"or", bitwiseOr},
+                                         {"xor", bitwiseXor},
+                                         {"lshift", bitwiseLeftShift},
+                                         {"rshift", bitwiseRightShift}})
+    defineArithmetic(tensor, name, function);
+  for (auto [name, function] : Operators{{"eq", equal},
+                                         {"ne", notEqual},
+                                         {"lt", less},
+                                         {"le", lessEqual},
+                                         {"gt", greater},
+                                         {"ge", greaterEqual}})
+    defineOperator(tensor, name, function);
+  tensor.def("__pos__", positive)
+      .def("__neg__", negative)
+      .def("__invert__", bitwiseInvert)
+      .def("__abs__", static_cast<UnaryFunction *>(latten::abs));
+}

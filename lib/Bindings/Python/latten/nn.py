@@ -1,0 +1,3 @@
+"""Neural network functions."""
+
+from ._latten._nn import *

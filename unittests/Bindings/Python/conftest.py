@@ -1,0 +1,22 @@
+"""Settings that keep the tests quick and repeatable."""
+
+import os
+import tempfile
+
+from hypothesis import HealthCheck, configuration, settings
+
+# SciPy reads this when it is imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
+storage = tempfile.TemporaryDirectory()
+configuration.set_hypothesis_home_dir(storage.name)
+# Each example compiles a program. Set the variable to search for longer.
+settings.register_profile(
+    "latten",
+    max_examples=int(os.environ.get("LATTEN_TEST_EXAMPLES", "12")),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("latten")

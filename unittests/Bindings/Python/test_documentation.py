@@ -1,0 +1,42 @@
+"""The manual's examples, docstrings and type stubs."""
+
+import doctest
+import inspect
+import re
+from pathlib import Path
+
+import latten as lt
+from mypy import api as mypy
+
+MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
+
+PROGRAM = """
+import latten as lt
+
+x = lt.reshape(lt.asarray([1, 2], dtype=lt.float32), (1, -1))
+x += lt.nn.relu(2 * x.mT[0]) + lt.random.normal(2, device=x.device)
+with lt.no_grad():
+    best: lt.Tensor = lt.topk(x, 1).indices
+size: int = lt.sum(x, axis=0, keepdims=True).shape[0]
+lt.materialize(x, *lt.unstack(x))
+lt.exp("wrong")  # type: ignore[arg-type]
+"""
+
+
+def test_the_manual_runs():
+    outcome = doctest.testfile(str(MANUAL), module_relative=False)
+    assert outcome.attempted
+    assert not outcome.failed
+
+
+def test_public_functions_have_docstrings():
+    for module in lt, lt.nn, lt.random:
+        for name, value in vars(module).items():
+            if callable(value) and not isinstance(value, type) and name[0] != "_":
+                assert re.search(r"\.$", inspect.getdoc(value), re.MULTILINE), name
+
+
+def test_stubs_tell_right_from_wrong(tmp_path):
+    options = ["--strict", "--config-file=", f"--cache-dir={tmp_path}"]
+    report, errors, status = mypy.run([*options, "-c", PROGRAM])
+    assert status == 0, report + errors
