@@ -58,6 +58,10 @@ install(CODE "if(CMAKE_INSTALL_CONFIG_NAME STREQUAL Release)
 set_property(TARGET latten APPEND PROPERTY INSTALL_RPATH $ORIGIN/latten)
 install(TARGETS latten EXPORT LattenTargets LIBRARY COMPONENT Library
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# Users ship it in one folder with pthreadpool.
+set_property(TARGET latten_runtime APPEND PROPERTY
+  INSTALL_RPATH $ORIGIN/latten $ORIGIN)
+install(TARGETS latten_runtime LIBRARY COMPONENT Library)
 if(NOT PTHREADPOOL_LIBRARY MATCHES "\\.a$")
   install(CODE "file(INSTALL \"${PTHREADPOOL_LIBRARY}\" FOLLOW_SYMLINK_CHAIN
                   DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${bundled}\")"
@@ -77,9 +81,8 @@ install(FILES ${PROJECT_BINARY_DIR}/LattenConfig.cmake
               ${PROJECT_BINARY_DIR}/LattenConfigVersion.cmake
   DESTINATION ${package} COMPONENT Development)
 
-file(RELATIVE_PATH bundled_from_tools /${CMAKE_INSTALL_BINDIR} /${bundled})
 set_property(TARGET latten-run latten-opt latten-lsp-server APPEND PROPERTY
-  INSTALL_RPATH $ORIGIN/${bundled_from_tools})
+  INSTALL_RPATH $ORIGIN/${LATTEN_LIBRARIES_FROM_TOOLS}/latten)
 install(TARGETS latten-run COMPONENT Tools)
 
 #===------------------------------------------------------------------------===#

@@ -15,6 +15,8 @@ config.excludes = ["Inputs", "lit.cfg.py"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.latten_binary_dir, "test")
 
+config.available_features.add(platform.machine())
+
 config.environment["PATH"] = os.pathsep.join(
     [
         os.path.join(config.latten_binary_dir, "bin"),
@@ -22,12 +24,14 @@ config.environment["PATH"] = os.pathsep.join(
         config.environment["PATH"],
     ]
 )
+config.environment["CC"] = config.c_compiler
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "Inputs")
 
 config.substitutions += [
     ("%{save}", "%{python} -m npy"),
     ("%{foreign-target}", "neon" if platform.machine() == "x86_64" else "avx2"),
+    ("%{cc}", config.c_compiler),
     ("%{python}", config.python),
     ("%{source}", config.latten_source_dir),
     ("%{binary}", config.latten_binary_dir),

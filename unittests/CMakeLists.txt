@@ -83,8 +83,9 @@ add_latten_unittest(LattenProgramTests
 
 # What goes to and comes from files.
 add_latten_unittest(LattenFileTests
+  API/ExportTest.cpp
   API/FilesTest.cpp
-  LINK_LIBS LattenTestHarness)
+  LINK_LIBS LattenTestHarness ${CMAKE_DL_LIBS})
 
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests

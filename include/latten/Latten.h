@@ -11,6 +11,7 @@
 #include "latten/API/Autograd.h"
 #include "latten/API/Creation.h"
 #include "latten/API/Execution.h"
+#include "latten/API/Export.h"
 #include "latten/API/Functor.h"
 #include "latten/API/HostMemory.h"
 #include "latten/API/Indexing.h"

@@ -2,6 +2,8 @@
 
 #include "Recording.h"
 
+#include "latten/Trace/Cuts.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace latten;
@@ -59,7 +61,7 @@ static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
   SmallVector<Ref<Node>> swept;
   for (const Tensor &gradient : gradients)
     swept.emplace_back(gradient.getImpl().getStorage())->markGradient();
-  if (!loss->followsGradient())
+  if (!loss->followsGradient() || !cutsEnabled())
     return;
   // A loop that has read its loss is cut there already.
   SmallVector<Ref<Node>> roots;

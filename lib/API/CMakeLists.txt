@@ -2,6 +2,7 @@ add_library(latten SHARED
   Autograd.cpp
   Creation.cpp
   Execution.cpp
+  Export.cpp
   Files.cpp
   Functor.cpp
   HostMemory.cpp
@@ -19,7 +20,7 @@ add_library(latten SHARED
   Sorting.cpp
   Tensor.cpp)
 add_library(Latten::latten ALIAS latten)
-add_dependencies(latten LattenIncGen)
+add_dependencies(latten LattenIncGen latten_runtime)
 
 # The public headers reach into the layers that need no MLIR, whether or not the
 # library does. Nothing of the other layers is exported.

@@ -236,6 +236,8 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
 }
 
 void latten::cutIfDue(Node &node) {
+  if (!cutsEnabled())
+    return;
   if (Settings::get().isEager)
     evaluate(Ref(&node));
   else if (Cut cut = findCut(node); !cut.empty())

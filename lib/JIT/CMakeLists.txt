@@ -1,9 +1,15 @@
 add_latten_library(LattenJIT
   Backend.cpp
   Compiler.cpp
+  CSource.cpp
   Engine.cpp
+  Export.cpp
   Import.cpp
   Loader.cpp
-  LINK_LIBS LattenPipelines LattenTrace
+  ReadPlan.cpp
+  SharedLibrary.cpp
+  LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
             MLIRGPUToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)
+set_property(SOURCE SharedLibrary.cpp PROPERTY COMPILE_DEFINITIONS
+  LATTEN_LIBRARIES_FROM_TOOLS="${LATTEN_LIBRARIES_FROM_TOOLS}")

@@ -2,6 +2,7 @@
 
 #include "latten/JIT/Compiler.h"
 #include "MachineCode.h"
+#include "ReadPlan.h"
 
 #include "latten/Dialect/LazyOps.h"
 #include "latten/Pipelines/ToCPU.h"
@@ -104,7 +105,7 @@ private:
   Expected<std::unique_ptr<llvm::Module>> translate(ModuleOp module,
                                                     llvm::LLVMContext &context);
   llvm::Error load(ModuleOp module);
-  Expected<Plan> readPlan(lazy::PlanOp op, const SymbolTable &symbols) const;
+  Expected<Plan> linkPlan(lazy::PlanOp op, const SymbolTable &symbols) const;
 
   CompilerOptions options;
   Machine target;
@@ -224,61 +225,27 @@ llvm::Error CompilerImpl::load(ModuleOp module) {
   return loadObject(*object, defined).moveInto(pinned.emplace_back());
 }
 
-Expected<Plan> CompilerImpl::readPlan(lazy::PlanOp op,
+Expected<Plan> CompilerImpl::linkPlan(lazy::PlanOp op,
                                       const SymbolTable &symbols) const {
-  Plan plan;
-  for (Type type : op.getSignature().getInputs())
-    plan.inputDescs.push_back(lazy::getDesc(type));
-  for (Type type : op.getSignature().getResults())
-    plan.resultDescs.push_back(lazy::getDesc(type));
-  plan.liveIds = op.getLiveIds().vec();
-
-  DenseMap<Value, unsigned> numbers;
-  auto number = [&](Value buffer) { numbers.insert({buffer, numbers.size()}); };
-  llvm::for_each(op.getBody()->getArguments(), number);
-  auto getPlaces = [&](auto user) {
-    SmallVector<Plan::Place, 4> places;
-    for (auto [buffer, offset] :
-         llvm::zip(user.getBuffers(), user.getOffsets()))
-      places.push_back({numbers.lookup(buffer), offset});
-    return places;
-  };
+  Plan plan = readPlan(op);
   llvm::StringMap<void *> functions;
-  for (Operation &step : *op.getBody()) {
-    if (auto alloc = dyn_cast<lazy::AllocOp>(step)) {
-      number(alloc);
-      plan.allocations.push_back(alloc.getBytes());
-    } else if (auto report = dyn_cast<lazy::ReportOp>(step)) {
-      plan.reports.push_back(
-          {{numbers.lookup(report.getBuffer()), report.getOffset()},
-           report.getCheck()});
-    } else if (auto finish = dyn_cast<lazy::FinishOp>(step)) {
-      llvm::append_range(plan.results, getPlaces(finish));
-    } else if (auto launch = dyn_cast<lazy::LaunchOp>(step)) {
-      void *&function = functions[launch.getCallee()];
-      if (!function) {
-        Operation *callee = symbols.lookup(launch.getCallee());
-        auto key =
-            callee ? callee->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName)
-                   : nullptr;
-        LoadedFunction loaded =
-            findFunction(getFullKey(key ? key.getValue() : ""));
-        if (!loaded.owner)
-          return createStringError("the plan launches '" + launch.getCallee() +
-                                   "', which has no code");
-        function = loaded.function;
-        plan.code.push_back(std::move(loaded.owner));
-      }
-      plan.launches.push_back({function, getPlaces(launch), launch.getUnits(),
-                               launch.getWork(),
-                               static_cast<int64_t>(launch.getThreads())});
-      if (std::optional<ArrayRef<int64_t>> gemm = launch.getGemm())
-        std::memcpy(&plan.launches.back().gemm.emplace(), gemm->data(),
-                    sizeof(Plan::Gemm));
-      plan.scratchBytes = std::max(plan.scratchBytes, launch.getScratch());
-      plan.bytesCopied += launch.getCopied();
-      plan.numKernels += launch.getContinued() ? 0 : 1;
+  for (auto [launch, step] :
+       llvm::zip(op.getOps<lazy::LaunchOp>(), plan.launches)) {
+    void *&function = functions[launch.getCallee()];
+    if (!function) {
+      Operation *callee = symbols.lookup(launch.getCallee());
+      auto key =
+          callee ? callee->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName)
+                 : nullptr;
+      LoadedFunction loaded =
+          findFunction(getFullKey(key ? key.getValue() : ""));
+      if (!loaded.owner)
+        return createStringError("the plan launches '" + launch.getCallee() +
+                                 "', which has no code");
+      function = loaded.function;
+      plan.code.push_back(std::move(loaded.owner));
     }
+    step.function = function;
   }
   if (target.isGPU)
     plan.prepareFor(options.device, options.allowTF32);
@@ -305,7 +272,7 @@ Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
                           : module.lookupSymbol<lazy::PlanOp>(name);
   if (!plan)
     return createStringError("the module has no function '" + name + "'");
-  return readPlan(plan, symbols);
+  return linkPlan(plan, symbols);
 }
 
 Expected<std::string> CompilerImpl::emit(ModuleOp module, Output output) {
@@ -317,6 +284,8 @@ Expected<std::string> CompilerImpl::emit(ModuleOp module, Output output) {
       translate(module, context);
   if (!translated)
     return translated.takeError();
+  if (output == Output::Object)
+    return backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
   if (output == Output::Assembly)
     return backend->generate(**translated, llvm::CodeGenFileType::AssemblyFile);
   return llvm::formatv("{0}", **translated).str();

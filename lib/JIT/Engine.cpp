@@ -10,7 +10,6 @@
 #include "latten/Support/Format.h"
 
 #include "mlir/IR/Diagnostics.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/thread.h"
 #include "llvm/Support/xxhash.h"
@@ -29,8 +28,6 @@ static constexpr size_t MaxKeyWords = 8 << 20;
 /// A context never frees a type or an attribute, so it is replaced now and
 /// then.
 static constexpr int CompilationsPerContext = 256;
-/// The caller's stack may be far smaller than LLVM needs.
-static constexpr unsigned CompilerStackBytes = 16 << 20;
 
 class Engine::PlanCache {
 public:
@@ -167,15 +164,8 @@ Engine::evaluate(ArrayRef<Node *> roots) {
 }
 
 std::string latten::printProgram(ArrayRef<Node *> roots) {
-  // A stored root has no program, and a repeated one has one result; copies
-  // give each a result of its own.
-  llvm::SmallVector<Ref<Node>> copies;
-  llvm::SetVector<Node *> results;
-  for (Node *root : roots)
-    if (root->isStored() || !results.insert(root))
-      results.insert(
-          copies.emplace_back(Node::createOp(OpKind::Copy, root, {})).get());
-  Program program(results.getArrayRef());
+  DistinctResults results(roots);
+  Program program(results.get());
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   std::string text;
   llvm::raw_string_ostream stream(text);

@@ -12,6 +12,13 @@ using namespace mlir;
 using namespace latten;
 using namespace latten::lazy;
 
+DistinctResults::DistinctResults(ArrayRef<Node *> roots) {
+  for (Node *root : roots)
+    if (root->isStored() || !results.insert(root))
+      results.insert(
+          copies.emplace_back(Node::createOp(OpKind::Copy, root, {})).get());
+}
+
 /// The sum `op`, with the factors of its absorbed product as its own operands.
 static Value importAbsorbing(ImplicitLocOpBuilder &builder,
                              const ProgramKey::Value &op,

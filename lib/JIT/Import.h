@@ -7,8 +7,21 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace latten {
+
+/// A stored root has no program, and a repeated one has one result. This
+/// records copies that give each a result of its own.
+class DistinctResults {
+public:
+  explicit DistinctResults(llvm::ArrayRef<Node *> roots);
+  llvm::ArrayRef<Node *> get() const { return results.getArrayRef(); }
+
+private:
+  llvm::SmallVector<Ref<Node>> copies;
+  llvm::SetVector<Node *> results;
+};
 
 /// A module with the function `main`. The `id` of each `lazy.live` is the
 /// number of its value in `key`.

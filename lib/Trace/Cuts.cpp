@@ -23,10 +23,13 @@ struct CutState {
   std::array<uint32_t, 8> signatures = {};
   size_t numCuts = 0;
   bool hasSmallWrite = false;
+  bool isEnabled = true;
 };
 } // namespace
 
 static constinit thread_local CutState state;
+
+bool &latten::cutsEnabled() { return state.isEnabled; }
 
 /// Those of `pending`, and of the pending tensors that this thread created,
 /// that keep far more orphans than their size.
@@ -76,5 +79,7 @@ void latten::noteWrite(const TensorDesc &storage, int64_t written) {
 }
 
 Cut latten::findReadersBeforeWrites() {
-  return std::exchange(state.hasSmallWrite, false) ? findKeepers() : Cut();
+  return std::exchange(state.hasSmallWrite, false) && state.isEnabled
+             ? findKeepers()
+             : Cut();
 }

@@ -28,6 +28,25 @@ check_program() {
   [[ $("$work/$1/program") == "36 36 caught" ]] || die "$1 gives a wrong result"
 }
 
+# An exported library runs from a folder of three files, once the prefix is gone.
+check_export() {
+  mkdir "$work/shipped"
+  cd "$work/shipped"
+  cp ../prefix/lib*/{liblatten_runtime.so,latten/libpthreadpool.so.*} .
+  bytes=$(cat ./* | wc -c)
+  echo "the runtime: $bytes bytes"
+  ((bytes < 1000000)) || die "the runtime is too large"
+  echo 'func.func @f() -> tensor<2xi64> {
+          %0 = lazy.iota 2 : tensor<2xi64>
+          return %0 : tensor<2xi64> }' |
+    ../prefix/bin/latten-run - --emit=shared -o libcount.so
+  rm -r ../prefix
+  echo '#include "count.h"
+        int main(void) { int64_t n[2] = {0}; return count_run(n) || n[1] != 1; }' |
+    "${CC:-cc}" -x c - -L. -lcount -Wl,-rpath,.
+  ./a.out || die "the exported library gives a wrong result"
+}
+
 case "$route" in
 archive)
   cpack --config "$2/CPackConfig.cmake" -B "$work"
@@ -53,13 +72,11 @@ archive)
     die "the CMake package names the machine that built it"
   fi
 
-  echo 'func.func @f() -> tensor<2xi64> {
-          %0 = lazy.iota 2 : tensor<2xi64>
-          return %0 : tensor<2xi64> }' | bin/latten-run - | grep -F '[0, 1]'
   compilers=$(type -P g++ clang++-22) || [[ $compilers ]] || die "no compiler"
   for compiler in $compilers; do
     check_program "${compiler##*/}" -DCMAKE_CXX_COMPILER="$compiler"
   done
+  check_export
   ;;
 dialect)
   cmake --install "$2" --prefix "$work/first" >/dev/null

@@ -4,7 +4,7 @@
 
 #include "latten/Dialect/LazyOps.h"
 #include "latten/Formats/Npy.h"
-#include "latten/JIT/Compiler.h"
+#include "latten/JIT/Export.h"
 #include "latten/Pipelines/Registration.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
@@ -45,7 +45,9 @@ static cl::opt<Compiler::Output>
          cl::values(clEnumValN(Compiler::Output::LLVM, "llvm", "LLVM IR"),
                     clEnumValN(Compiler::Output::Assembly, "asm", "Assembly"),
                     clEnumValN(Compiler::Output::Assembly, "ptx",
-                               "The assembly of a GPU")));
+                               "The assembly of a GPU"),
+                    clEnumValN(Compiler::Output::Object, "shared",
+                               "-o libNAME.so, and NAME.h beside it")));
 static cl::opt<std::string>
     textPath("o", cl::init("-"), cl::value_desc("file"), cl::cat(category),
              cl::desc("Where to print the code or the results"));
@@ -173,6 +175,10 @@ static LogicalResult compileAndRun() {
   options.verify = true;
   options.dumpDirectory =
       llvm::sys::Process::GetEnv("LATTEN_DUMP").value_or("");
+  if (emit == Compiler::Output::Object) {
+    exportModule(textPath, *module, options);
+    return success();
+  }
   std::unique_ptr<Compiler> compiler =
       unwrap(Compiler::create(context, options));
   if (emit.getNumOccurrences()) {

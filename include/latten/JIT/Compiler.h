@@ -15,6 +15,9 @@ class ModuleOp;
 
 namespace latten {
 
+/// The caller's stack may be far smaller than LLVM needs.
+inline constexpr unsigned CompilerStackBytes = 16 << 20;
+
 struct CompilerOptions {
   PipelineOptions pipeline;
   /// Runs the verifier after every pass, and puts the LLVM IR in PTX as
@@ -42,7 +45,7 @@ public:
   virtual llvm::Expected<Plan> compile(mlir::ModuleOp module,
                                        llvm::StringRef entry = "") = 0;
 
-  enum class Output : uint8_t { LLVM, Assembly };
+  enum class Output : uint8_t { LLVM, Assembly, Object };
   /// Lowers `module` in place and prints its functions. This works for a target
   /// that the host cannot run.
   virtual llvm::Expected<std::string> emit(mlir::ModuleOp module,

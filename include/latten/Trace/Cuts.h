@@ -9,6 +9,9 @@ namespace latten {
 
 using Cut = llvm::SmallVector<Ref<Node>, 0>;
 
+/// Whether the calling thread may run work that nobody has asked for.
+bool &cutsEnabled();
+
 /// What to run now that this thread has recorded `node`: that node, if its
 /// graph has too many nodes, or the tensors that keep too many bytes. Past half
 /// of either limit, it waits for an op like one that it has cut at before, so

@@ -67,6 +67,7 @@ public:
   bool empty() const { return results.empty(); }
   const ProgramKey &getKey() const { return key; }
   llvm::ArrayRef<Memory> getInputs() const { return inputs; }
+  const Node &getInputNode(size_t input) const { return *entries[input].node; }
 
   struct NewFault {
     std::shared_ptr<Fault> fault;
