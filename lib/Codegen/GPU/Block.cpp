@@ -21,6 +21,9 @@ Block::Block(CodeBuilder &builder, int64_t numThreads)
   function->setAttr(
       mlir::gpu::GPUDialect::KnownBlockSizeAttrHelper::getNameStr(),
       builder.getDenseI32ArrayAttr({static_cast<int32_t>(numThreads), 1, 1}));
+  // Unless it is given a number, ptxas spills a little to fit one more block.
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    builder.getI32IntegerAttr(1));
   auto toInteger = [&](Value index) -> Value {
     return mlir::arith::IndexCastOp::create(builder, builder.getI64Type(),
                                             index);

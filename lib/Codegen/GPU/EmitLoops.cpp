@@ -103,7 +103,10 @@ Value BlockEmitter::combineThreads(const LoopNode &reduction, Value own) {
   for (size_t half = totals.size() / 2; half > 0; half /= 2)
     for (size_t i = 0; i < half; ++i)
       totals[i] = combine(reduction.op, type, {totals[i], totals[i + half]});
-  return totals.front();
+  // LLVM cannot move a shuffle. Without it, the sums sink to the one thread
+  // that stores them, and the terms of every reduction stay in registers until
+  // then.
+  return block.readLane(totals.front(), type, getLane());
 }
 
 LoopEmitter::ThreadSums BlockEmitter::scanThreads(DType type, Value own) {
