@@ -114,6 +114,7 @@ add_latten_unittest(LattenRegisterFirstTest ${register} ${call}
   LINK_LIBS Latten::latten)
 
 add_subdirectory(Simulator)
+include(GPU.cmake)
 
 if(LATTEN_BUILD_PYTHON)
   add_subdirectory(Bindings/Python)

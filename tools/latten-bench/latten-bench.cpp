@@ -1,7 +1,7 @@
 //===- latten-bench.cpp - Times the reference workloads -------------------===//
 //
-// A call records a workload anew and waits for its results. Its inputs are new
-// tensors, copied in from the host outside the timing. `--large` grows the
+// A call records a workload anew and waits for its results. On the CPU, its
+// inputs are new tensors, copied in outside the timing. `--large` grows the
 // fusion and contraction workloads to sizes that fill a GPU.
 //
 //===----------------------------------------------------------------------===//
@@ -16,8 +16,10 @@ using namespace latten::bench;
 
 template <typename Function>
 static double secondsFor(Function function) {
+  synchronize();
   auto start = std::chrono::steady_clock::now();
   function();
+  synchronize();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
       .count();
 }
@@ -56,8 +58,9 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
   materialize(originals);
   Stats before, after;
   double resultBytes = 0;
+  bool isOnCPU = getDefaultDevice().isCPU();
   auto call = [&] {
-    Tensors inputs = copyThroughHost(originals);
+    Tensors inputs = isOnCPU ? copyThroughHost(originals) : originals;
     Tensors results;
     resetPeakBytes();
     before = stats();
@@ -87,6 +90,8 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
     return;
   double flops = workload.flops(static_cast<double>(size));
   state.counters["GFLOP"] = flops / 1e9;
+  if (!isOnCPU)
+    return;
   static const double peak = measureFmaPeak(numThreads());
   state.counters["peak_GFLOPS"] = peak / 1e9;
   state.counters["share_of_peak"] = flops / median(times) / peak;

@@ -241,6 +241,8 @@ TEST_P(HardCasesTest, IndexOutOfRange) {
 }
 
 TEST_P(HardCasesTest, Fork) {
+  if (getDefaultDevice().isCUDA())
+    GTEST_SKIP() << "CUDA does not survive a fork";
   setOption(&Options::numThreads, 4);
   auto sumIsRight = [](int64_t size) {
     return sum(input(ones({size}))).item<int64_t>() == size;

@@ -204,6 +204,12 @@ void CpuFixture::SetUp() {
   }
 }
 
+std::vector<const char *> cpusToTest() {
+  if (getDefaultDevice().isCUDA())
+    return {"native"};
+  return {"avx512", "avx2", "sse4.2", "neon"};
+}
+
 std::string cpuTestName(const testing::TestParamInfo<const char *> &info) {
   std::string name = info.param;
   std::erase(name, '.');

@@ -94,19 +94,20 @@ private:
   std::vector<Twin> queue;
 };
 
-/// Runs each test under every `Options::cpu` that the host supports.
+/// Runs each test under every `Options::cpu` that the host supports, or once if
+/// the default device is a GPU.
 class CpuFixture : public Fixture,
                    public testing::WithParamInterface<const char *> {
 protected:
   void SetUp() override;
 };
 
+std::vector<const char *> cpusToTest();
 std::string cpuTestName(const testing::TestParamInfo<const char *> &info);
 
 #define LATTEN_FOR_EACH_CPU(Suite)                                             \
-  INSTANTIATE_TEST_SUITE_P(                                                    \
-      , Suite, testing::Values("avx512", "avx2", "sse4.2", "neon"),            \
-      cpuTestName)
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(cpusToTest()),           \
+                           cpuTestName)
 #define LATTEN_CPU_SUITE(Suite)                                                \
   class Suite : public CpuFixture {};                                          \
   LATTEN_FOR_EACH_CPU(Suite)

@@ -5,6 +5,7 @@
 #include "Simulator.h"
 
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 using namespace latten;
@@ -274,7 +275,13 @@ Result cuda::cuMemcpyHtoDAsync_v2(Address to, const void *from, size_t bytes,
 Result cuda::cuMemcpyDtoHAsync_v2(void *to, Address from, size_t bytes,
                                   Stream stream) {
   LATTEN_ENTER({
-    use(stream).enqueue([=] { std::memcpy(to, getBytes(from, bytes), bytes); });
+    use(stream).enqueue([=] {
+      std::memcpy(to, getBytes(from, bytes), bytes);
+      // A skipped check of indices must still report that it found nothing.
+      constexpr int64_t noBadIndex = INT64_MIN;
+      if (bytes == sizeof(noBadIndex) && skipsKernels())
+        std::memcpy(to, &noBadIndex, bytes);
+    });
   });
 }
 
@@ -302,9 +309,13 @@ static void checkTarget(std::string_view ptx) {
 }
 
 static void saveForAssembler(const std::string &ptx) {
-  if (const char *folder = std::getenv("LATTEN_SIM_PTX_DIR"))
-    std::ofstream(format(folder, '/', std::hash<std::string>()(ptx), ".ptx"))
-        << std::string_view(ptx).substr(0, ptx.find("//llvm "));
+  const char *folder = std::getenv("LATTEN_SIM_PTX_DIR");
+  if (!folder)
+    return;
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  std::ofstream(format(folder, '/', std::hash<std::string>()(ptx), ".ptx"))
+      << std::string_view(ptx).substr(0, ptx.find("//llvm "));
 }
 
 Result cuda::cuModuleLoadDataEx(Module *module, const void *image, unsigned,
