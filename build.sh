@@ -67,9 +67,13 @@ bench)
   build latten-bench
   build/bin/latten-bench "${@:2}"
   ;;
+gpu-check)
+  install binutils xz-utils
+  build latten-gpu-check
+  ;;
 lint) lint ;;
 *)
-  echo "usage: $0 example | test [CTEST OPTIONS] | bench [OPTIONS] | lint" >&2
+  echo "usage: $0 example | test [CTEST OPTIONS] | bench [OPTIONS] | gpu-check | lint" >&2
   exit 2
   ;;
 esac
