@@ -19,6 +19,7 @@ TEST(HostMemory, BorrowedMemoryIsReadInPlaceAndNeverWritten) {
 }
 
 TEST(HostMemory, ResultsDoNotAliasBorrowedMemory) {
+  DeviceScope onCPU(Device::cpu());
   auto values = std::make_shared<Floats>(Floats{1, 2});
   Tensor x =
       Tensor::borrow({values->data(), {DType::Float32, {2}}, {}, values});
