@@ -81,10 +81,11 @@ add_latten_unittest(LattenProgramTests
   Transforms/RandomProgramTest.cpp
   LINK_LIBS LattenTestHarness)
 
-# What goes to and comes from files.
+# Exported functions, saved tensors, explanations and profiles.
 add_latten_unittest(LattenFileTests
   API/ExportTest.cpp
   API/FilesTest.cpp
+  API/InspectionTest.cpp
   LINK_LIBS LattenTestHarness ${CMAKE_DL_LIBS})
 
 # Aliases, gradients and liveness.

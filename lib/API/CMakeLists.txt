@@ -2,6 +2,7 @@ add_library(latten SHARED
   Autograd.cpp
   Creation.cpp
   Execution.cpp
+  Explain.cpp
   Export.cpp
   Files.cpp
   Functor.cpp
@@ -12,6 +13,7 @@ add_library(latten SHARED
   Pointwise.cpp
   Printing.cpp
   Products.cpp
+  Profiler.cpp
   Random.cpp
   Rearranging.cpp
   Recording.cpp

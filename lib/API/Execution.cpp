@@ -1,5 +1,6 @@
 //===- Execution.cpp - Running recorded work, and watching it -------------===//
 
+#include "Outlining.h"
 #include "Recording.h"
 
 #include "latten/JIT/Engine.h"
@@ -283,4 +284,27 @@ std::string latten::toMLIR(const std::vector<Tensor> &tensors) {
   for (const Tensor &tensor : tensors)
     roots.push_back(held.emplace_back(tensor.getImpl().read().node).get());
   return printProgram(roots);
+}
+
+Outline latten::outlinePending(std::span<const Tensor> tensors) {
+  if (llvm::all_of(tensors, std::mem_fn(&Tensor::isMaterialized)))
+    return {};
+  SmallVector<Ref<Node>> held;
+  Device device = tensors[0].device();
+  for (const Tensor &tensor : tensors) {
+    if (tensor.device() != device)
+      fail("tensors on ", device, " and ", tensor.device(),
+           " run as two programs; inspect each on its own");
+    held.push_back(tensor.getImpl().getStorage());
+  }
+  llvm::append_range(held, previewReadersBeforeWrites());
+  SmallVector<Node *> roots;
+  for (const Ref<Node> &node : held)
+    if (node->getDevice() == device)
+      roots.push_back(node.get());
+  std::optional<ProgramKey> key = Program::preview(roots);
+  if (!key)
+    return {};
+  return outlineProgram(*key,
+                        Settings::get().current.load()->compiler.pipeline);
 }

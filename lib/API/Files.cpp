@@ -1,6 +1,5 @@
 //===- Files.cpp - Loading and saving tensors -----------------------------===//
 
-#include "latten/API/Files.h"
 #include "Recording.h"
 
 #include "latten/Formats/Checkpoint.h"

@@ -3,6 +3,7 @@ add_latten_library(LattenConversion
   ConvertToLLVM.cpp
   Elements.cpp
   ExpandMathPass.cpp
+  KernelName.cpp
   LoopGraph.cpp
   Loops/CodeBuilder.cpp
   Loops/LoopEmitter.cpp

@@ -1,6 +1,7 @@
 //===- ToPlan.cpp - From kernels to functions and launches ----------------===//
 
 #include "latten/Conversion/ToPlan.h"
+#include "latten/Conversion/KernelName.h"
 #include "latten/Dialect/LazyOps.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -103,6 +104,8 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
     buffers.push_back(reserve(workspace, code.workspaceBytes));
     offsets.push_back(0);
   }
+  builder.setLoc(NameLoc::get(builder.getStringAttr(getKernelName(kernel)),
+                              kernel.getLoc()));
   for (auto [number, stage] : llvm::enumerate(code.stages))
     LaunchOp::create(builder, stage.function, buffers, offsets, stage.units,
                      static_cast<int64_t>(std::min(stage.work, 1e18)),

@@ -6,6 +6,8 @@ add_latten_library(LattenJIT
   Export.cpp
   Import.cpp
   Loader.cpp
+  Outline.cpp
+  PerfMap.cpp
   ReadPlan.cpp
   SharedLibrary.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace

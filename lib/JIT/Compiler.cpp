@@ -2,8 +2,10 @@
 
 #include "latten/JIT/Compiler.h"
 #include "MachineCode.h"
+#include "PerfMap.h"
 #include "ReadPlan.h"
 
+#include "latten/Conversion/KernelName.h"
 #include "latten/Dialect/LazyOps.h"
 #include "latten/Pipelines/ToCPU.h"
 #include "latten/Pipelines/ToGPU.h"
@@ -222,7 +224,12 @@ llvm::Error CompilerImpl::load(ModuleOp module) {
       backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
   if (!object)
     return object.takeError();
-  return loadObject(*object, defined).moveInto(pinned.emplace_back());
+  if (llvm::Error error =
+          loadObject(*object, defined).moveInto(pinned.emplace_back()))
+    return error;
+  auto [address, owner] = findFunction(defined[0].key);
+  return addToPerfMap(module, *object, defined[0].name,
+                      reinterpret_cast<uintptr_t>(address), owner);
 }
 
 Expected<Plan> CompilerImpl::linkPlan(lazy::PlanOp op,
@@ -246,6 +253,7 @@ Expected<Plan> CompilerImpl::linkPlan(lazy::PlanOp op,
       plan.code.push_back(std::move(loaded.owner));
     }
     step.function = function;
+    step.name = getKernelName(launch);
   }
   if (target.isGPU)
     plan.prepareFor(options.device, options.allowTF32);

@@ -6,6 +6,7 @@
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/GPU.h"
+#include "latten/Runtime/Profile.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
 
@@ -125,6 +126,7 @@ std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
   if (std::shared_ptr<const Plan> plan = plans->find(key.getWords()))
     return plan;
 
+  ProfileSpan span("compilation", "compile");
   auto start = std::chrono::steady_clock::now();
   std::optional<llvm::Expected<Plan>> compiled;
   std::exception_ptr driverFailure;

@@ -3,6 +3,7 @@
 #include "latten/Codegen/CPU/Passes.h"
 #include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Passes.h"
+#include "latten/Pipelines/Planning.h"
 #include "latten/Pipelines/ToCPU.h"
 #include "latten/Pipelines/ToGPU.h"
 #include "latten/Transforms/Passes.h"
@@ -19,9 +20,8 @@ ArrayRef<StringLiteral> latten::getOptionalPasses() {
   return names;
 }
 
-/// Up to kernels with their memory, which every target shares.
-static void addPlanningPasses(OpPassManager &manager,
-                              const PipelineOptions &options) {
+void latten::addPlanningPasses(OpPassManager &manager,
+                               const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
     if (!llvm::is_contained(options.skippedPasses, pass->getArgument()))

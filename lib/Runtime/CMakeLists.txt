@@ -6,6 +6,7 @@ add_latten_library(LattenRuntime
   LibraryGemm.cpp
   Plan.cpp
   PlanEncoding.cpp
+  Profile.cpp
   Threads.cpp
   LINK_LIBS LattenSupport Threads::Threads ${PTHREADPOOL_LIBRARY}
             ${CMAKE_DL_LIBS})

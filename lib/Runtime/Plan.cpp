@@ -4,6 +4,7 @@
 #include "GPULauncher.h"
 
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/Profile.h"
 #include "latten/Runtime/Threads.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -36,6 +37,7 @@ static void runOnCPU(const Plan &plan,
 
   team.lead([&] {
     for (const Plan::Launch &launch : plan.launches) {
+      ProfileSpan span("kernel", launch.name);
       addresses.clear();
       for (Plan::Place place : launch.arguments)
         addresses.push_back(memoryOf(place).data + place.offset);
@@ -59,6 +61,7 @@ void Plan::prepareFor(Device gpu, bool allowTF32) {
 
 Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   assert(inputs.size() == inputDescs.size() && "wrong number of inputs");
+  ProfileSpan span("program", launcher ? "queue program" : "program");
   llvm::SmallVector<Memory, 0> placed;
   if (launcher)
     inputs = placed = launcher->placeInputs(*this, inputs);

@@ -78,8 +78,12 @@ void latten::noteWrite(const TensorDesc &storage, int64_t written) {
                          written * MinSaving <= storage.numElements();
 }
 
+Cut latten::previewReadersBeforeWrites() {
+  return state.hasSmallWrite && state.isEnabled ? findKeepers() : Cut();
+}
+
 Cut latten::findReadersBeforeWrites() {
-  return std::exchange(state.hasSmallWrite, false) && state.isEnabled
-             ? findKeepers()
-             : Cut();
+  Cut readers = previewReadersBeforeWrites();
+  state.hasSmallWrite = false;
+  return readers;
 }

@@ -115,13 +115,13 @@ void Program::addResult(uint32_t slot) {
 }
 
 /// A product that nothing else can ever read may skip its rounding.
-void Program::decideAbsorption(Node &node) const {
-  node.absorbs = Node::Absorbs::Nothing;
+Node::Absorbs Program::decideAbsorption(const Node &node) const {
+  Node::Absorbs absorbs = Node::Absorbs::Nothing;
   DType type = node.desc.dtype;
   bool isSum = node.kind == OpKind::Add || node.kind == OpKind::Sub ||
                (node.kind == OpKind::Sum && node.operands.size() == 1);
   if (!isSum || !isFloat(type) || isHalf(type))
-    return;
+    return absorbs;
   // Not the count of references, which another thread may have changed since
   // the product was found to be live.
   auto isPrivate = [](const Entry &entry) {
@@ -130,7 +130,8 @@ void Program::decideAbsorption(Node &node) const {
   for (auto [index, operand] : llvm::enumerate(node.operands))
     if (operand->kind == OpKind::Mul && !operand->isStored() &&
         isPrivate(entries[operand->slot]))
-      node.absorbs = index == 0 ? Node::Absorbs::First : Node::Absorbs::Second;
+      absorbs = index == 0 ? Node::Absorbs::First : Node::Absorbs::Second;
+  return absorbs;
 }
 
 void Program::findLiveValues() {
@@ -164,7 +165,7 @@ void Program::findLiveValues() {
   }
 }
 
-void Program::buildKey() {
+void Program::buildKey(bool isPreview) {
   key.start(numInputs, entries.size());
   llvm::SmallVector<int64_t, 4> operands;
   for (auto [slot, entry] : llvm::enumerate(entries)) {
@@ -182,8 +183,11 @@ void Program::buildKey() {
       hasSpoiledInput |= static_cast<bool>(node.fault);
       inputs.push_back(node.memory);
     } else {
-      if (node.absorbs == Node::Absorbs::Undecided)
-        decideAbsorption(node);
+      Node::Absorbs absorbs = node.absorbs == Node::Absorbs::Undecided
+                                  ? decideAbsorption(node)
+                                  : node.absorbs;
+      if (!isPreview)
+        node.absorbs = absorbs;
       operands.clear();
       for (Node *operand : node.operands)
         operands.push_back(operand->slot);
@@ -193,8 +197,8 @@ void Program::buildKey() {
       value.resultIndex = node.resultIndex;
       value.isLive = entry.isLive && !entry.isResult;
       value.isReused = value.isLive && node.wasLeftLazy;
-      if (node.absorbs != Node::Absorbs::Nothing)
-        value.absorbed = node.absorbs == Node::Absorbs::Second;
+      if (absorbs != Node::Absorbs::Nothing)
+        value.absorbed = absorbs == Node::Absorbs::Second;
     }
     key.addValue(value);
   }
@@ -202,7 +206,7 @@ void Program::buildKey() {
     key.addResult(slot);
 }
 
-Program::Program(ArrayRef<Node *> roots) {
+Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   Claims &claims = Claims::get();
   std::unique_lock lock(claims.mutex);
   auto clearSlots = [&] {
@@ -217,13 +221,20 @@ Program::Program(ArrayRef<Node *> roots) {
   }
   number(roots);
   findLiveValues();
-  buildKey();
+  buildKey(isPreview);
   if (empty())
     return;
   for (const Entry &entry : entries)
     entry.node->isRunning = !entry.node->isStored();
   ++claims.numPrograms;
   hasNodes = true;
+}
+
+std::optional<ProgramKey> Program::preview(ArrayRef<Node *> roots) {
+  Program program(roots, /*isPreview=*/true);
+  if (program.empty())
+    return std::nullopt;
+  return std::move(program.key);
 }
 
 /// Gives the nodes back. The caller has the lock.

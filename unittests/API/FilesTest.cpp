@@ -1,6 +1,5 @@
 //===- FilesTest.cpp - Loading and saving tensors -------------------------===//
 
-#include "latten/API/Files.h"
 #include "Harness/Fixture.h"
 #include "Harness/Process.h"
 

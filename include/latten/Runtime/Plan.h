@@ -51,6 +51,8 @@ struct Plan {
     /// On a GPU, the threads of each unit.
     int64_t threads = 1;
     std::optional<Gemm> gemm;
+    /// For profiles.
+    std::string name;
   };
   struct Report {
     Place place;

@@ -26,6 +26,8 @@ void noteWrite(const TensorDesc &storage, int64_t written);
 /// What to add to this thread's next program, so that a small write need not
 /// copy a large storage for the sake of pending work on its old value.
 Cut findReadersBeforeWrites();
+/// What the next call of that would give.
+Cut previewReadersBeforeWrites();
 
 } // namespace latten
 

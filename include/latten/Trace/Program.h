@@ -58,7 +58,11 @@ class Program {
 public:
   /// Waits while another program has one of the nodes. The caller holds
   /// `roots`.
-  explicit Program(llvm::ArrayRef<Node *> roots);
+  explicit Program(llvm::ArrayRef<Node *> roots)
+      : Program(roots, /*isPreview=*/false) {}
+  /// The key that a program would have now, if any root is pending. Unlike a
+  /// program, it leaves open which products are absorbed.
+  static std::optional<ProgramKey> preview(llvm::ArrayRef<Node *> roots);
   ~Program();
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
@@ -85,12 +89,13 @@ private:
     bool isLive = false, isResult = false, extendsChain = false;
   };
 
+  Program(llvm::ArrayRef<Node *> roots, bool isPreview);
   bool collect(llvm::ArrayRef<Node *> roots);
   void number(llvm::ArrayRef<Node *> roots);
   void addResult(uint32_t slot);
-  void decideAbsorption(Node &node) const;
+  Node::Absorbs decideAbsorption(const Node &node) const;
   void findLiveValues();
-  void buildKey();
+  void buildKey(bool isPreview);
   llvm::SmallVector<NewFault, 0>
   traceFaults(llvm::ArrayRef<Plan::BadIndex> badIndices,
               std::vector<std::shared_ptr<Fault>> &faults) const;
