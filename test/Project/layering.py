@@ -22,7 +22,15 @@ LAYERS = [
     ["Bindings/Python"],
 ]
 ROW = {layer: row for row, layers in enumerate(LAYERS) for layer in layers}
-WITHOUT_MLIR = {"Support", "Ops", "Runtime", "Formats", "Trace", "API", "Bindings/Python"}
+WITHOUT_MLIR = {
+    "Support",
+    "Ops",
+    "Runtime",
+    "Formats",
+    "Trace",
+    "API",
+    "Bindings/Python",
+}
 INCLUDE = re.compile(r'^\s*(?:#\s*)?include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
