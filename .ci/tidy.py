@@ -29,8 +29,12 @@ def hash_file(path: Path) -> bytes:
 
 def hash_inputs(build: Path, entry: dict[str, str], linter: str) -> str:
     command = entry["command"].split()
-    listing = capture("ninja", "-C", build, "-t", "deps", command[command.index("-o") + 1])
-    includes = [build / line.strip() for line in listing.splitlines() if line[:1] == " "]
+    listing = capture(
+        "ninja", "-C", build, "-t", "deps", command[command.index("-o") + 1]
+    )
+    includes = [
+        build / line.strip() for line in listing.splitlines() if line[:1] == " "
+    ]
     digest = hashlib.sha256((linter + entry["command"].replace(str(ROOT), "")).encode())
     for path in [ROOT / ".clang-tidy", Path(entry["file"]), *includes]:
         digest.update(hash_file(path))

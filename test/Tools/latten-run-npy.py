@@ -27,7 +27,9 @@ def run(file: bytes, shape: str, *flags: str) -> subprocess.CompletedProcess[str
 
 
 class Reading(unittest.TestCase):
-    def check(self, file: bytes, shape: str = "2x3xi32", printed: str = PRINTED) -> None:
+    def check(
+        self, file: bytes, shape: str = "2x3xi32", printed: str = PRINTED
+    ) -> None:
         result = run(file, shape)
         self.assertEqual((result.stderr, result.stdout), ("", printed))
 
