@@ -4,6 +4,7 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include <cstring>
 
@@ -189,6 +190,24 @@ static HostArray copyToHost(const Tensor &x) {
   return {memory.get(), x.desc(), std::nullopt, memory};
 }
 
+/// For `pickle` and `copy`. The copy is a leaf, with storage of its own.
+static void bindPickling(TensorClass &tensor) {
+  using State =
+      std::tuple<nb::bytes, std::vector<int64_t>, DType, std::string, bool>;
+  tensor.def("__getstate__", [](const Tensor &x) {
+    return State(nb::bytes(copyToHost(x).data, x.desc().numBytes()),
+                 {x.shape().begin(), x.shape().end()}, x.dtype(),
+                 nb::str(nb::cast(x.device())).c_str(), x.requiresGrad());
+  });
+  tensor.def("__setstate__", [](Tensor &x, const State &state) {
+    const auto &[bytes, shape, dtype, device, requiresGrad] = state;
+    const auto *first = static_cast<const std::byte *>(bytes.data());
+    new (&x) Tensor(
+        fromBytes({first, bytes.size()}, shape, dtype, Device::parse(device))
+            .requireGrad(requiresGrad));
+  });
+}
+
 using IntPair = std::pair<int, int>;
 static constexpr IntPair HostDevice = {nb::device::cpu::value, 0};
 
@@ -216,6 +235,8 @@ void python::bindExchange(nb::module_ &module, TensorClass &tensor) {
       },
       "x"_a, nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
       "A tensor of another library's array. `copy` is as in `asarray`.");
+
+  bindPickling(tensor);
 
   // Makes NumPy leave `array + tensor` to the tensor.
   tensor.attr("__array_priority__") = 100;

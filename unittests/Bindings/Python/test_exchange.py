@@ -1,6 +1,7 @@
 """Lists, NumPy, DLPack, files and other libraries."""
 
 import array
+import pickle
 import weakref
 
 import latten as lt
@@ -39,6 +40,13 @@ def test_a_tensor_is_itself_unless_copied():
     assert lt.asarray(x) is x
     lt.asarray(x, copy=True)[0] = 1
     assert x.tolist() == [0, 0]
+
+
+def test_pickling_keeps_values_and_makes_a_leaf():
+    x = lt.flip(lt.arange(3, dtype=lt.bfloat16).requires_grad_())
+    y = pickle.loads(pickle.dumps(x))
+    lt.sum(y).backward()
+    assert (y.dtype, y.tolist(), y.grad.tolist()) == (x.dtype, [2, 1, 0], [1, 1, 1])
 
 
 def test_import_copies_by_default():
