@@ -87,8 +87,13 @@ void bindScope(nb::module_ &module, const char *name, const char *doc,
                  self.arguments));
            })
       .def("__exit__", [](Manager &self, const nb::args &) {
-        if (!self.entered.empty())
-          self.entered.pop_back();
+        if (self.entered.empty())
+          return;
+        std::unique_ptr<Scope> scope = std::move(self.entered.back());
+        self.entered.pop_back();
+        // Unlike a destructor, this can throw.
+        if constexpr (requires { scope->finish(); })
+          scope->finish();
       });
 }
 

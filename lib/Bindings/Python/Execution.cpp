@@ -2,6 +2,8 @@
 
 #include "Bindings.h"
 
+#include <nanobind/stl/filesystem.h>
+
 using namespace latten;
 using namespace latten::python;
 
@@ -33,6 +35,18 @@ void python::bindExecution(nb::module_ &module) {
       "to_mlir",
       [](const nb::args &tensors) { return toMLIR(toTensors(tensors)); },
       "The program that would compute the tensors, as text for the tools.");
+  module.def(
+      "explain",
+      [](const nb::args &tensors) { return explain(toTensors(tensors)); },
+      "The kernels that would run, what each fuses, and the bytes it moves.");
+  module.def(
+      "to_graphviz",
+      [](const nb::args &tensors) { return toGraphviz(toTensors(tensors)); },
+      "The program that would run, in Graphviz's language.");
+  bindScope<ProfilerScope, std::filesystem::path>(
+      module, "profile",
+      "A scope whose compilations and kernels go to a trace for Perfetto.",
+      "path"_a);
   bindStats(module);
 
   module.def(

@@ -1,6 +1,7 @@
 """Laziness, gradients, errors, and living in an interpreter."""
 
 import inspect
+import json
 import math
 import re
 import signal
@@ -28,6 +29,16 @@ def test_work_waits_and_fuses():
     z = y + 1
     lt.barrier()
     assert z.is_materialized
+
+
+def test_explaining_and_profiling(tmp_path):
+    y = lt.tanh(lt.asarray([1.0, 2.0]))
+    assert "tanh" in lt.explain(y)
+    assert lt.to_graphviz(y).startswith("digraph")
+    assert not y.is_materialized
+    with lt.profile(tmp_path / "trace.json"):
+        lt.materialize(y)
+    assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
 
 
 def test_attributes_and_conversions():
