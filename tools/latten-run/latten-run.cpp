@@ -40,13 +40,13 @@ static cl::opt<std::string>
     target("target", cl::init("cpu"), cl::value_desc("name"), cl::cat(category),
            cl::desc("cpu (this machine), avx512, avx2, sse4.2, neon, or a GPU "
                     "such as sm_90"));
-static cl::opt<Compiler::Output>
+enum class Emit : uint8_t { LLVM, Assembly, PTX, Shared };
+static cl::opt<Emit>
     emit("emit", cl::cat(category), cl::desc("Print the code, and run nothing"),
-         cl::values(clEnumValN(Compiler::Output::LLVM, "llvm", "LLVM IR"),
-                    clEnumValN(Compiler::Output::Assembly, "asm", "Assembly"),
-                    clEnumValN(Compiler::Output::Assembly, "ptx",
-                               "The assembly of a GPU"),
-                    clEnumValN(Compiler::Output::Object, "shared",
+         cl::values(clEnumValN(Emit::LLVM, "llvm", "LLVM IR"),
+                    clEnumValN(Emit::Assembly, "asm", "Assembly"),
+                    clEnumValN(Emit::PTX, "ptx", "The assembly of a GPU"),
+                    clEnumValN(Emit::Shared, "shared",
                                "-o libNAME.so, and NAME.h beside it")));
 static cl::opt<std::string>
     textPath("o", cl::init("-"), cl::value_desc("file"), cl::cat(category),
@@ -175,14 +175,18 @@ static LogicalResult compileAndRun() {
   options.verify = true;
   options.dumpDirectory =
       llvm::sys::Process::GetEnv("LATTEN_DUMP").value_or("");
-  if (emit == Compiler::Output::Object) {
+  if (emit == Emit::Shared) {
     exportModule(textPath, *module, options);
     return success();
   }
   std::unique_ptr<Compiler> compiler =
       unwrap(Compiler::create(context, options));
   if (emit.getNumOccurrences()) {
-    writeFile(textPath, StringRef(unwrap(compiler->emit(*module, emit))));
+    if (emit == Emit::PTX && options.device.isCPU())
+      fail("--emit=ptx needs a GPU as the target, such as --target=sm_90");
+    auto output = emit == Emit::LLVM ? Compiler::Output::LLVM
+                                     : Compiler::Output::Assembly;
+    writeFile(textPath, StringRef(unwrap(compiler->emit(*module, output))));
     return success();
   }
 

@@ -149,6 +149,14 @@ TEST_F(ManipulationTest, Pad) {
   check(pad(sample(Float32, {}), {}, {}, 5));
 }
 
+TEST_F(ManipulationTest, TransposesOfSeveralSquaresWithTails) {
+  for (DType type : {Bool, Int8, BFloat16, Float32, Float64})
+    for (const Sizes &shape :
+         {Sizes{17, 131}, Sizes{128, 64}, Sizes{3, 70, 33}})
+      check(function("clone")(
+          sample(type, shape, Arrangement::Transposed, Values::Spread)));
+}
+
 TEST_F(ManipulationTest, Triangles) {
   for (bool isLower : {true, false}) {
     for (int64_t diagonal : Sizes{INT64_MIN, -2, 0, 1, 18, INT64_MAX})

@@ -11,6 +11,8 @@
 #include <gtest/gtest-spi.h>
 
 #include <regex>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace latten::test {
 namespace {
@@ -124,6 +126,21 @@ TEST(RuntimeTest, LargeProductsGoToTheLibraryIfThereIsOne) {
         EXPECT_EQ(sim::counts().libraryProducts, isInstalled && size == 1024);
       }
     });
+}
+
+TEST(RuntimeTest, ForkedChildFinishesItsCpuTensors) {
+  inNewProcess([] {
+    Tensor pending = onGPU(ones({3})) + 1;
+    pid_t child = fork();
+    if (child == 0) {
+      Tensor own = ones({3}) + 2;
+      _exit(!fails([] { barrier(); }, Error::Kind::Value, {"fork"}) ||
+            !own.isMaterialized());
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  });
 }
 
 TEST(RuntimeTest, TwoDevices) {
