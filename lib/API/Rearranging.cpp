@@ -55,7 +55,10 @@ std::vector<Tensor> latten::meshgrid(const std::vector<Tensor> &vectors,
         vector.numElements();
     lines.push_back(reshape(vector, shape));
   }
-  return broadcastArrays(lines);
+  std::vector<Tensor> grids = broadcastArrays(lines);
+  for (Tensor &grid : grids)
+    grid = clone(grid);
+  return grids;
 }
 
 /// Repeats each run of the axes from `firstInner` on, which lengthens `axis`.

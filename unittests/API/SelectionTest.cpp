@@ -75,6 +75,16 @@ TEST_F(SelectionTest, ABadIndexOnOneAxisWritesNothing) {
   EXPECT_TRUE(holds(x, {0, 1, 2, 3, 4, 5}));
 }
 
+TEST_F(SelectionTest, ComputedResultsNeverAliasTheirInputs) {
+  Tensor x = counting({3});
+  for (const Tensor &result :
+       {meshgrid({x, x})[0], meshgrid({x})[0], tile(x, {1}), repeat(x, 1),
+        roll(x, {0}), diff(x, 0, 0), sort(x), cumulativeProd(x),
+        einsum("i", {x}), uniqueValues(x), indexWith(x, {ints({0, 1, 2})})})
+    result.assign(9);
+  EXPECT_TRUE(holds(x, {0, 1, 2}));
+}
+
 TEST_F(SelectionTest, RepeatsAndRotates) {
   Tensor x = counting({2, 2});
   EXPECT_TRUE(holds(tile(x, {2, 1, 2}), "int64[2, 2, 4]",

@@ -25,10 +25,6 @@ Tensor moveaxis(const Tensor &x, const Dims &source, const Dims &destination);
 /// Each item of `axis`.
 std::vector<Tensor> unstack(const Tensor &x, int64_t axis = 0);
 std::vector<Tensor> broadcastArrays(const std::vector<Tensor> &tensors);
-/// Spreads each vector along an axis of its own. With `cartesian`, the first
-/// two axes are swapped, as NumPy's "xy" has them.
-std::vector<Tensor> meshgrid(const std::vector<Tensor> &vectors,
-                             bool cartesian = true);
 
 /// Consecutive pieces of `axis` with the given sizes, one of which may be -1.
 std::vector<Tensor> splitByRef(const Tensor &x,
@@ -68,6 +64,11 @@ Tensor repeat(const Tensor &x, const Tensor &counts,
 /// axes, it rotates the elements in row-major order.
 Tensor roll(const Tensor &x, const Dims &shifts,
             const std::optional<Dims> &axes = {});
+
+/// Spreads each vector along an axis of its own. With `cartesian`, the first
+/// two axes are swapped, as NumPy's "xy" has them.
+std::vector<Tensor> meshgrid(const std::vector<Tensor> &vectors,
+                             bool cartesian = true);
 
 /// Adds `before[i]` and `after[i]` elements of `value` at the ends of axis `i`.
 Tensor pad(const Tensor &x, const Dims &before, const Dims &after,
