@@ -93,7 +93,7 @@ Tensor latten::tile(const Tensor &x, const Dims &repetitions) {
 Tensor latten::repeat(const Tensor &x, int64_t count,
                       std::optional<int64_t> axis) {
   Call call("repeat", {x});
-  Tensor source = axis ? x : reshape(x, {x.numElements()});
+  Tensor source = axis ? x : flatten(x);
   int along = call.axis(axis.value_or(0), source.rank());
   return repeatRuns(call, source, along, along + 1, count);
 }
@@ -105,7 +105,7 @@ Tensor latten::repeat(const Tensor &x, const Tensor &counts,
     call.reject<Error::Kind::Type>("the counts must be integers");
   if (counts.numElements() == 1 && counts.rank() <= 1)
     return repeat(x, counts.item<int64_t>(), axis);
-  Tensor source = axis ? x : reshape(x, {x.numElements()});
+  Tensor source = axis ? x : flatten(x);
   int along = call.axis(axis.value_or(0), source.rank());
   if (counts.shape() != Shape{source.shape()[along]})
     call.reject("needs one count, or one for each of the ",
@@ -131,8 +131,7 @@ Tensor latten::roll(const Tensor &x, const Dims &shifts,
   if (shifts.size() != 1 && shifts.size() != axes.value_or(Dims{0}).size())
     call.reject("needs one shift, or one for each axis");
   if (!axes)
-    return reshape(roll(reshape(x, {x.numElements()}), shifts, Dims{0}),
-                   x.shape());
+    return reshape(roll(flatten(x), shifts, Dims{0}), x.shape());
   Tensor result = clone(x);
   for (auto [number, axis] : llvm::enumerate(*axes)) {
     int along = call.axis(axis, x.rank());

@@ -92,6 +92,8 @@ private:
 Tensor coerceForWrite(const Call &call, const Operand &value,
                       const TensorDesc &desc);
 
+inline Tensor flatten(const Tensor &x) { return reshape(x, {x.numElements()}); }
+
 /// The type in which a function of floats takes `type`.
 inline DType toFloat(DType type) {
   return isFloat(type) ? type : DType::Float32;

@@ -4,8 +4,6 @@
 
 using namespace latten;
 
-static Tensor flatten(const Tensor &x) { return reshape(x, {x.numElements()}); }
-
 Tensor latten::countNonzero(const Tensor &x, const Axes &axes, bool keepDims) {
   return sum(castTo(x, DType::Bool),
              Call("countNonzero", {x}).axes(axes, x.rank()), keepDims);

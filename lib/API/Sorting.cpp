@@ -141,7 +141,7 @@ Tensor latten::searchsorted(const Tensor &sorted, const Tensor &values,
     call.reject("the sorted tensor must be a vector");
   NoGradScope noHistory;
   DType type = call.promote();
-  Tensor wanted = toKeys(castTo(reshape(values, {values.numElements()}), type));
+  Tensor wanted = toKeys(castTo(flatten(values), type));
   // The answer is settled a bit at a time, from the highest.
   int64_t size = sorted.numElements();
   Tensor count = zerosLike(castTo(wanted, DType::Int64));
