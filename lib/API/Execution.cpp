@@ -40,6 +40,8 @@ static Options readEnvironment() {
   options.verify = number("LATTEN_VERIFY");
   text("LATTEN_CPU", options.cpu);
   text("LATTEN_DUMP", options.dumpDirectory);
+  text("LATTEN_CACHE_DIR", options.cacheDirectory);
+  options.logCompiles = number("LATTEN_LOG_COMPILES");
   text("LATTEN_SKIP_PASSES", options.skippedPasses);
   options.allowTF32 = number("LATTEN_TF32");
   std::string device = "cpu";
@@ -65,6 +67,8 @@ public:
     CompilerOptions compiler{
         {next.cpu, next.numThreads}, next.verify, next.dumpDirectory};
     compiler.allowTF32 = next.allowTF32;
+    compiler.cacheDirectory = next.cacheDirectory;
+    compiler.logCompiles = next.logCompiles;
     if (next.device.isCUDA())
       GPU::get(next.device);
     for (llvm::StringRef pass : llvm::split(next.skippedPasses, ','))

@@ -202,7 +202,7 @@ std::string KernelGenerator::addFunction(
   auto function = func::FuncOp::create(builder, name,
                                        builder.getFunctionType(parameters, {}));
   function->setAttr(KernelKeyAttrName, builder.getStringAttr(key));
-  if (isCompiled && isCompiled(key)) {
+  if (hooks.isCompiled && hooks.isCompiled(key)) {
     function.setPrivate();
     return name;
   }

@@ -9,6 +9,7 @@ add_latten_library(LattenJIT
   Outline.cpp
   PerfMap.cpp
   ReadPlan.cpp
+  Session.cpp
   SharedLibrary.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation

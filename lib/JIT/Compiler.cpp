@@ -127,7 +127,7 @@ CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
       passes(&context, ModuleOp::getOperationName()) {
   registerBuiltinDialectTranslation(context);
   registerLLVMDialectTranslation(context);
-  options.pipeline.isCompiled = [this](StringRef key) {
+  options.pipeline.hooks.isCompiled = [this](StringRef key) {
     return reusesCode &&
            pinned.emplace_back(findFunction(getFullKey(key)).owner);
   };

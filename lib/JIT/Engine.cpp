@@ -2,6 +2,7 @@
 
 #include "latten/JIT/Engine.h"
 #include "Import.h"
+#include "Session.h"
 
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/Counters.h"
@@ -10,9 +11,7 @@
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
 
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/thread.h"
 #include "llvm/Support/xxhash.h"
 
 #include <chrono>
@@ -26,9 +25,6 @@ using llvm::ArrayRef;
 /// also frees machine code that no other plan has.
 static constexpr size_t MaxPlans = 1024;
 static constexpr size_t MaxKeyWords = 8 << 20;
-/// A context never frees a type or an attribute, so it is replaced now and
-/// then.
-static constexpr int CompilationsPerContext = 256;
 
 class Engine::PlanCache {
 public:
@@ -73,31 +69,6 @@ private:
   size_t numWords = 0;
 };
 
-struct Engine::Session {
-  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
-  std::unique_ptr<Compiler> compiler;
-  int numCompilations = 0;
-
-  llvm::Expected<Plan> compile(const ProgramKey &key,
-                               const CompilerOptions &options) {
-    if (!compiler)
-      if (llvm::Error error =
-              Compiler::create(context, options).moveInto(compiler))
-        return error;
-    std::string diagnostics;
-    mlir::ScopedDiagnosticHandler handler(&context,
-                                          [&](mlir::Diagnostic &diagnostic) {
-                                            if (diagnostics.empty())
-                                              diagnostics = diagnostic.str();
-                                          });
-    llvm::Expected<Plan> plan = compiler->compile(*importProgram(context, key));
-    if (plan || diagnostics.empty())
-      return plan;
-    return llvm::joinErrors(plan.takeError(),
-                            llvm::createStringError(diagnostics));
-  }
-};
-
 Engine::Engine(CompilerOptions given)
     : options(std::move(given)), plans(std::make_unique<PlanCache>()) {
   PipelineOptions &pipeline = options.pipeline;
@@ -117,6 +88,7 @@ Engine::Engine(CompilerOptions given)
     if (!llvm::is_contained(getOptionalPasses(), pass))
       fail("cannot skip '", pass, "': the optional passes are ",
            llvm::join(getOptionalPasses(), ", "));
+  session = std::make_unique<Session>(options);
 }
 
 Engine::~Engine() = default;
@@ -128,28 +100,12 @@ std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
 
   ProfileSpan span("compilation", "compile");
   auto start = std::chrono::steady_clock::now();
-  std::optional<llvm::Expected<Plan>> compiled;
-  std::exception_ptr driverFailure;
-  llvm::thread(std::optional(CompilerStackBytes), [&] {
-    if (!session || ++session->numCompilations == CompilationsPerContext)
-      session = std::make_unique<Session>();
-    try {
-      compiled.emplace(session->compile(key, options));
-    } catch (const Error &) {
-      driverFailure = std::current_exception();
-    }
-  }).join();
-  if (driverFailure)
-    std::rethrow_exception(driverFailure);
-  if (!*compiled)
-    fail<Error::Kind::Internal>("cannot compile the program: ",
-                                llvm::toString(compiled->takeError()));
+  auto plan = std::make_shared<const Plan>(session->compile(key));
   ++counters.programs_compiled;
   counters.compile_nanoseconds +=
       std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
           .count();
 
-  auto plan = std::make_shared<const Plan>(std::move(**compiled));
   plans->insert(key.getWords(), plan);
   return plan;
 }

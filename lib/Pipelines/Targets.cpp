@@ -42,7 +42,7 @@ void latten::addPlanningPasses(OpPassManager &manager,
 void latten::buildToGPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
   addPlanningPasses(manager, options);
-  manager.addPass(createCodegenGPUPass(options.isCompiled));
+  manager.addPass(createCodegenGPUPass(options.hooks));
   manager.addPass(createExpandMathPass());
   manager.addPass(createConvertToNVVMPass());
 }
@@ -51,7 +51,7 @@ void latten::buildToCPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
   addPlanningPasses(manager, options);
   manager.addPass(createCodegenCPUPass({options.target, options.numThreads},
-                                       options.isCompiled));
+                                       options.hooks));
   manager.addPass(createExpandMathPass());
   manager.addPass(createConvertToLLVMPass());
 }

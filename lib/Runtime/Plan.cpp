@@ -33,7 +33,7 @@ static void runOnCPU(const Plan &plan,
     scratch = Memory::allocate(scratchStride * team.size());
   llvm::SmallVector<std::byte *, 32> addresses;
   for (const Plan::Launch &launch : plan.launches)
-    addresses.reserve(launch.arguments.size());
+    addresses.reserve(launch.arguments.size() + 1);
 
   team.lead([&] {
     for (const Plan::Launch &launch : plan.launches) {
@@ -41,6 +41,8 @@ static void runOnCPU(const Plan &plan,
       addresses.clear();
       for (Plan::Place place : launch.arguments)
         addresses.push_back(memoryOf(place).data + place.offset);
+      addresses.push_back(reinterpret_cast<std::byte *>(
+          const_cast<int64_t *>(launch.parameters.data())));
       auto function = reinterpret_cast<Plan::CPUFunction>(launch.function);
       auto runUnits = [&](int64_t first, int64_t end, int member) {
         function(addresses.data(), first, end,

@@ -47,6 +47,11 @@ struct Options {
   std::string cpu = "native";
   /// `LATTEN_DUMP`. A folder for the IR of each stage of each compilation.
   std::string dumpDirectory;
+  /// `LATTEN_CACHE_DIR`. Where machine code is kept between processes. Empty
+  /// stands for the user's cache directory, and "off" for nowhere.
+  std::string cacheDirectory;
+  /// `LATTEN_LOG_COMPILES=1`. Says on standard error why each compile happens.
+  bool logCompiles = false;
   /// `LATTEN_SKIP_PASSES`. Optional passes to leave out, separated by commas.
   std::string skippedPasses;
   /// `LATTEN_VERIFY=1`. Runs MLIR's verifier after every pass.

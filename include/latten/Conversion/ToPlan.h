@@ -3,6 +3,7 @@
 #ifndef LATTEN_CONVERSION_TOPLAN_H
 #define LATTEN_CONVERSION_TOPLAN_H
 
+#include "latten/Conversion/CodegenHooks.h"
 #include "latten/Conversion/Loops/CodeBuilder.h"
 #include "latten/Conversion/Loops/LoopSchedule.h"
 
@@ -24,11 +25,8 @@ struct KernelStage {
 /// The part of code generation that no target changes.
 class KernelGenerator {
 public:
-  /// `isCompiled` says that the function with a key needs no body. It may be
-  /// null.
-  KernelGenerator(mlir::ModuleOp module,
-                  std::function<bool(llvm::StringRef)> isCompiled)
-      : module(module), isCompiled(std::move(isCompiled)) {}
+  KernelGenerator(mlir::ModuleOp module, CodegenHooks hooks)
+      : module(module), hooks(std::move(hooks)) {}
   virtual ~KernelGenerator();
 
   /// Replaces each program of the module, whose memory is planned, by a
@@ -53,7 +51,7 @@ protected:
   mlir::ModuleOp module;
 
 private:
-  std::function<bool(llvm::StringRef)> isCompiled;
+  CodegenHooks hooks;
   llvm::StringSet<> names;
 };
 

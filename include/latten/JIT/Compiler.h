@@ -28,6 +28,9 @@ struct CompilerOptions {
   /// The GPU to load code on, if the target is one.
   Device device;
   bool allowTF32 = false;
+  /// See `Options::cacheDirectory`.
+  std::string cacheDirectory = "off";
+  bool logCompiles = false;
 };
 
 /// Runs `--lazy-to-cpu` or `--lazy-to-gpu`, and LLVM, on modules of one

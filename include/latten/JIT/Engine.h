@@ -10,6 +10,8 @@
 
 namespace latten {
 
+class Session;
+
 /// Runs programs under one set of options, compiling each structure once. Any
 /// number of threads can use it.
 class Engine {
@@ -26,7 +28,6 @@ public:
 
 private:
   class PlanCache;
-  struct Session;
   std::shared_ptr<const Plan> compile(const ProgramKey &key);
 
   CompilerOptions options;

@@ -3,10 +3,12 @@
 #ifndef LATTEN_PIPELINES_OPTIONS_H
 #define LATTEN_PIPELINES_OPTIONS_H
 
+#include "latten/Conversion/CodegenHooks.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
-#include <functional>
+#include <string>
+#include <vector>
 
 namespace latten {
 
@@ -17,8 +19,7 @@ struct PipelineOptions {
   int numThreads = 0;
   /// Passes to leave out, from `getOptionalPasses`.
   std::vector<std::string> skippedPasses;
-  /// Says whether the function with this key needs no code. May be null.
-  std::function<bool(llvm::StringRef key)> isCompiled;
+  CodegenHooks hooks;
 };
 
 /// The passes without which a program is only slower or larger.

@@ -51,6 +51,8 @@ struct Plan {
     /// On a GPU, the threads of each unit.
     int64_t threads = 1;
     std::optional<Gemm> gemm;
+    /// Sizes that a CPU function reads through one more address.
+    llvm::SmallVector<int64_t, 0> parameters;
     /// For profiles.
     std::string name;
   };

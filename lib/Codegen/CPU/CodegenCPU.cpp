@@ -25,10 +25,10 @@ namespace {
 
 class Generator : public KernelGenerator {
 public:
-  Generator(ModuleOp module, const KernelFilter &isCompiled,
-            const CPUTarget &target, int numThreads)
-      : KernelGenerator(module, isCompiled), target(target),
-        numThreads(numThreads) {}
+  Generator(ModuleOp module, const CodegenHooks &hooks, const CPUTarget &target,
+            int numThreads)
+      : KernelGenerator(module, hooks), target(target), numThreads(numThreads) {
+  }
 
   SmallVector<KernelStage, 1> generate(const LoopGraph &graph,
                                        Workspace &workspace) override {
@@ -86,19 +86,19 @@ public:
     }
     int numThreads =
         threads > 0 ? std::min<int>(threads, MaxThreads) : countAvailableCPUs();
-    if (failed(Generator(module, isCompiled, *target, numThreads).run()))
+    if (failed(Generator(module, hooks, *target, numThreads).run()))
       signalPassFailure();
   }
 
-  KernelFilter isCompiled;
+  CodegenHooks hooks;
 };
 
 } // namespace
 
 std::unique_ptr<Pass>
 latten::createCodegenCPUPass(CodegenCPUPassOptions options,
-                             KernelFilter isCompiled) {
+                             CodegenHooks hooks) {
   auto pass = std::make_unique<CodegenCPUPass>(std::move(options));
-  pass->isCompiled = std::move(isCompiled);
+  pass->hooks = std::move(hooks);
   return pass;
 }

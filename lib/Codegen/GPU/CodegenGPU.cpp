@@ -67,17 +67,16 @@ private:
 
 struct CodegenGPUPass : latten::impl::CodegenGPUPassBase<CodegenGPUPass> {
   void runOnOperation() override {
-    if (mlir::failed(Generator(getOperation(), isCompiled).run()))
+    if (mlir::failed(Generator(getOperation(), hooks).run()))
       signalPassFailure();
   }
-  std::function<bool(llvm::StringRef)> isCompiled;
+  CodegenHooks hooks;
 };
 
 } // namespace
 
-std::unique_ptr<mlir::Pass>
-latten::createCodegenGPUPass(std::function<bool(llvm::StringRef)> isCompiled) {
+std::unique_ptr<mlir::Pass> latten::createCodegenGPUPass(CodegenHooks hooks) {
   auto pass = std::make_unique<CodegenGPUPass>();
-  pass->isCompiled = std::move(isCompiled);
+  pass->hooks = std::move(hooks);
   return pass;
 }

@@ -3,6 +3,7 @@
 #ifndef LATTEN_CODEGEN_CPU_PASSES_H
 #define LATTEN_CODEGEN_CPU_PASSES_H
 
+#include "latten/Conversion/CodegenHooks.h"
 #include "mlir/Pass/Pass.h"
 
 namespace latten {
@@ -11,12 +12,8 @@ namespace latten {
 #define GEN_PASS_REGISTRATION
 #include "latten/Codegen/CPU/Passes.h.inc"
 
-/// Says whether the function with this key already exists as machine code.
-using KernelFilter = std::function<bool(llvm::StringRef key)>;
-
-/// A pass that only declares the functions for which `isCompiled` holds.
 std::unique_ptr<mlir::Pass> createCodegenCPUPass(CodegenCPUPassOptions options,
-                                                 KernelFilter isCompiled);
+                                                 CodegenHooks hooks);
 
 } // namespace latten
 

@@ -3,6 +3,7 @@
 #ifndef LATTEN_CODEGEN_GPU_PASSES_H
 #define LATTEN_CODEGEN_GPU_PASSES_H
 
+#include "latten/Conversion/CodegenHooks.h"
 #include "mlir/Pass/Pass.h"
 
 namespace latten {
@@ -11,9 +12,7 @@ namespace latten {
 #define GEN_PASS_REGISTRATION
 #include "latten/Codegen/GPU/Passes.h.inc"
 
-/// A pass that only declares the functions for whose key `isCompiled` holds.
-std::unique_ptr<mlir::Pass>
-createCodegenGPUPass(std::function<bool(llvm::StringRef)> isCompiled);
+std::unique_ptr<mlir::Pass> createCodegenGPUPass(CodegenHooks hooks);
 
 } // namespace latten
 
