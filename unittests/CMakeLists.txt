@@ -54,6 +54,7 @@ target_link_libraries(LattenTestHarness PUBLIC Latten::latten GTest::gtest)
 
 # What each op computes.
 add_latten_unittest(LattenAPITests
+  API/AttentionTest.cpp
   API/CreationTest.cpp
   API/HostMemoryTest.cpp
   API/IndexingTest.cpp
@@ -75,6 +76,7 @@ add_latten_unittest(LattenProgramTests
   API/BadInputTest.cpp
   API/FunctorTest.cpp
   API/HardCasesTest.cpp
+  JIT/ChangingSizesTest.cpp
   JIT/LazinessTest.cpp
   Runtime/ThreadsTest.cpp
   Trace/FaultsTest.cpp

@@ -5,6 +5,7 @@ add_latten_library(LattenConversion
   ExpandMathPass.cpp
   KernelName.cpp
   LoopGraph.cpp
+  LoopParameters.cpp
   Loops/CodeBuilder.cpp
   Loops/LoopEmitter.cpp
   Loops/LoopSchedule.cpp

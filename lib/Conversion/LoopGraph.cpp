@@ -4,7 +4,6 @@
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/Sequence.h"
-#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -36,7 +35,9 @@ static void printNode(llvm::raw_ostream &os, const LoopNode &node) {
     break;
   case LoopNode::Reduce:
   case LoopNode::Product:
-    os << (node.kind == LoopNode::Product ? "tiled " : "")
+  case LoopNode::Attend:
+    os << (node.kind == LoopNode::Reduce ? "" : "tiled ")
+       << (node.kind == LoopNode::Attend ? "softmax " : "")
        << getOpInfo(node.op).name << node.reduced << " in " << node.axes;
     break;
   }
@@ -48,7 +49,10 @@ std::string LoopGraph::print() const {
   llvm::raw_string_ostream os(text);
   os << "loops";
   for (int64_t extent : extents)
-    os << ' ' << extent;
+    printNumber(os << ' ', extent);
+  if (!parameters.empty())
+    os << " with " << parameters.size() << " in arg" << parameterArgument
+       << (hasNarrowIndices ? " narrow" : "");
   os << " serial " << serial;
   for (int64_t alignment : alignments)
     os << " align " << alignment;
@@ -68,18 +72,23 @@ std::string LoopGraph::print() const {
 }
 
 NodeId LoopGraph::add(LoopNode node) {
-  if (node.kind != LoopNode::Reduce && node.kind != LoopNode::Product) {
+  if (node.kind < LoopNode::Reduce) {
     node.axes = node.index.axes() - AxisSet::of(IndirectAxis);
     for (NodeId operand : node.operands)
       node.axes |= nodes[operand].axes;
   }
-  llvm::SmallString<64> text;
-  llvm::raw_svector_ostream os(text);
-  printNode(os, node);
-  auto [entry, isNew] = known.try_emplace(text, nodes.size());
-  if (isNew)
-    nodes.push_back(std::move(node));
-  return entry->second;
+  uint64_t fields = node.payload * 1021 + static_cast<unsigned>(node.op);
+  for (NodeId operand : node.operands)
+    fields = fields * 1000003 + operand;
+  size_t mixed = hashExpr(node.index) + llvm::hash_value(fields);
+  // 30 bits stay clear of the map's reserved keys.
+  for (uint32_t hash = mixed % (1 << 30);; ++hash) {
+    auto [entry, isNew] = known.try_emplace(hash, nodes.size());
+    if (isNew)
+      nodes.push_back(std::move(node));
+    if (isNew || nodes[entry->second] == node)
+      return entry->second;
+  }
 }
 
 NodeId LoopGraph::apply(OpKind op, DType type, ArrayRef<NodeId> operands) {
@@ -121,7 +130,7 @@ int latten::getCost(const LoopNode &node) {
 double LoopGraph::count(AxisSet axes) const {
   double points = 1;
   for (Axis axis : axes.list())
-    points *= static_cast<double>(extents[axis]);
+    points *= static_cast<double>(getExtent(axis));
   return points;
 }
 
@@ -151,11 +160,11 @@ void LoopGraph::forEachIndex(
     visit(store.index);
 }
 
-NodeId LoopGraph::findProduct() const {
-  auto isProduct = [](const LoopNode &node) {
-    return node.kind == LoopNode::Product;
-  };
-  return llvm::find_if(nodes, isProduct) - nodes.begin();
+std::optional<NodeId> LoopGraph::find(LoopNode::Kind kind) const {
+  for (auto [id, node] : llvm::enumerate(nodes))
+    if (node.kind == kind)
+      return id;
+  return std::nullopt;
 }
 
 int64_t LoopGraph::getLargestStride(NodeId id, Axis axis) const {
@@ -183,6 +192,9 @@ LoopGraph LoopGraph::withoutNodes() const {
   result.serial = serial;
   result.product = product;
   result.alignments = alignments;
+  result.parameters = parameters;
+  result.parameterArgument = parameterArgument;
+  result.hasNarrowIndices = hasNarrowIndices;
   return result;
 }
 
@@ -203,6 +215,8 @@ LoopGraph::rebuild(llvm::function_ref<void(NodeId, LoopNode &)> edit) const {
   }
 
   LoopGraph result = withoutNodes();
+  result.nodes.reserve(needed.count());
+  result.known.reserve(needed.count());
   SmallVector<NodeId> newIds(nodes.size());
   for (NodeId id : needed.set_bits()) {
     for (NodeId &operand : edited[id].operands)
@@ -241,6 +255,16 @@ LoopGraph LoopGraph::substitute(ArrayRef<int64_t> newExtents,
     mapAxes(store.axes);
   }
   return result;
+}
+
+bool LoopGraph::canUnroll(Axis axis) const {
+  bool can = !varies(axis);
+  forEachIndex([&](const IndexExpr &index) {
+    if (index.hasParameters() && index.axes().contains(axis))
+      can &= !isParameter(index.getConstant()) &&
+             !isParameter(index.stride(axis).value_or(FirstParameter));
+  });
+  return can;
 }
 
 LoopGraph LoopGraph::unroll(Axis axis) const {

@@ -11,18 +11,27 @@ using namespace latten::lazy;
 
 namespace {
 
-/// Until `numberArguments`, an argument is the number of the kernel's operand.
+/// Until `numberArguments`, an argument is an index into `sources`.
 class GraphBuilder {
 public:
   GraphBuilder(KernelOp kernel, const KernelAccesses &accesses)
-      : kernel(kernel), accesses(accesses) {}
+      : kernel(kernel), accesses(accesses) {
+    for (unsigned operand = 0;
+         operand < kernel.getInputs().size() + kernel.getNumResults();
+         ++operand)
+      sources.push_back({operand});
+  }
   LoopGraph build();
+
+  /// The kernel's operands, and then one for each dynamic window.
+  SmallVector<LoweredKernel::Argument> sources;
 
 private:
   NodeId lower(OpResult result, const IndexTuple &index,
                ArrayRef<NodeId> operands, AxisSet reduced);
   NodeId lowerGather(GatherOp op, IndexTuple index, NodeId position);
   NodeId clamp(NodeId position, int64_t size);
+  unsigned shift(unsigned operand, Operation *window);
   SmallVector<NodeId, 3> getOperands(Value value, unsigned access);
   LoopStore lowerStore(unsigned index);
   void anchorAtProduct(const ContractionAxes &axes);
@@ -32,6 +41,7 @@ private:
   LoopGraph graph;
   /// For each access to a value.
   DenseMap<Value, SmallVector<NodeId, 1>> nodes;
+  DenseMap<Operation *, unsigned> shifted;
 };
 
 } // namespace
@@ -47,6 +57,17 @@ NodeId GraphBuilder::clamp(NodeId position, int64_t size) {
   return graph.apply(
       OpKind::Minimum, DType::UInt64,
       {graph.apply(OpKind::Bitcast, DType::UInt64, position), last});
+}
+
+/// A source for `operand`, moved by the offset of a dynamic window or write.
+unsigned GraphBuilder::shift(unsigned operand, Operation *window) {
+  sources.push_back(
+      {operand,
+       0,
+       {{cast<BlockArgument>(window->getOperand(1)).getArgNumber(),
+         getDesc(window->getOperand(0)).numElements() -
+             getDynamicWindow(window).span}}});
+  return sources.size() - 1;
 }
 
 NodeId GraphBuilder::lowerGather(GatherOp op, IndexTuple index,
@@ -96,8 +117,17 @@ NodeId GraphBuilder::lower(OpResult result, const IndexTuple &index,
     return kind == OpKind::Copy ? operands[0]
                                 : graph.apply(kind, type, operands);
   }
-  case OpClass::Gather:
-    return lowerGather(cast<GatherOp>(*op), index, operands[1]);
+  case OpClass::Gather: {
+    if (kind == OpKind::Gather)
+      return lowerGather(cast<GatherOp>(*op), index, operands[1]);
+    auto [entry, isNew] = shifted.try_emplace(op);
+    if (isNew)
+      entry->second =
+          shift(cast<BlockArgument>(op->getOperand(0)).getArgNumber(), op);
+    Layout layout = getDynamicWindow(op).layout;
+    return graph.load(type, entry->second,
+                      linearize(index, layout.strides, layout.offset));
+  }
   case OpClass::Reduction:
     if (reduced.empty())
       return operands.size() == 1 ? operands[0]
@@ -105,8 +135,7 @@ NodeId GraphBuilder::lower(OpResult result, const IndexTuple &index,
     node.op = getCombiner(kind);
     return graph.add(node);
   case OpClass::Contraction:
-    node.kind = LoopNode::Product;
-    node.reduced = AxisSet::of(accesses.getNest().getContraction()->depth);
+    node.kind = kind == OpKind::Attend ? LoopNode::Attend : LoopNode::Product;
     return graph.add(node);
   default:
     // A view has done its work on the index, and a store does the rest.
@@ -131,6 +160,8 @@ LoopStore GraphBuilder::lowerStore(unsigned index) {
                   axesOf(accesses.lookup(value)->accesses[0].index)};
   if (value.getDefiningOp<CumsumOp>() && !graph.serial.empty())
     store.mode = LoopStore::RunningSum;
+  if (auto write = value.getDefiningOp<DynamicWriteOp>())
+    store.argument = shift(store.argument, write);
   if (auto scatter = value.getDefiningOp<ScatterOp>()) {
     if (store.index.axes().contains(IndirectAxis))
       store.operands.push_back(clamp(getOperands(value, 0)[1],
@@ -169,7 +200,7 @@ LoopGraph GraphBuilder::build() {
     TensorDesc desc = getDesc(value);
     for (auto [number, access] : llvm::enumerate(uses->accesses)) {
       NodeId node = NoNode;
-      if (access.role == Access::Direct || access.role == Access::Factor)
+      if (access.role < Access::Gathered)
         node = isa<OpResult>(value)
                    ? lower(cast<OpResult>(value), access.index,
                            getOperands(value, number), uses->reduced[number])
@@ -191,7 +222,8 @@ LoopGraph GraphBuilder::build() {
   return graph.simplifyAxes();
 }
 
-static LoweredKernel numberArguments(LoopGraph graph) {
+static LoweredKernel
+numberArguments(LoopGraph graph, ArrayRef<LoweredKernel::Argument> sources) {
   struct Base {
     int64_t first;
     int64_t elementBytes;
@@ -220,8 +252,9 @@ static LoweredKernel numberArguments(LoopGraph graph) {
     if (node.kind == LoopNode::Load)
       rebase(node.payload, node.index);
   });
-  for (const auto &[operand, base] : bases)
-    lowered.arguments.push_back({operand, base.first * base.elementBytes});
+  for (const auto &[source, base] : bases)
+    lowered.arguments.emplace_back(sources[source]).byteOffset =
+        base.first * base.elementBytes;
   return lowered;
 }
 
@@ -230,11 +263,13 @@ std::optional<LoweredKernel> latten::lowerKernel(KernelOp kernel) {
   if (!accesses)
     return std::nullopt;
   for (Operation &op : *kernel.getBody()) {
-    if (isa<SumOp, ProdOp, CumsumOp, MatmulOp>(op) &&
+    if (isa<SumOp, ProdOp, CumsumOp, MatmulOp, AttendOp>(op) &&
         isHalf(getDesc(op.getResult(0)).dtype)) {
       op.emitOpError("accumulates in a half type; run --lazy-decompose first");
       return std::nullopt;
     }
   }
-  return numberArguments(GraphBuilder(kernel, *accesses).build());
+  GraphBuilder builder(kernel, *accesses);
+  LoopGraph graph = builder.build();
+  return numberArguments(std::move(graph), builder.sources);
 }

@@ -79,41 +79,59 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
   std::optional<LoweredKernel> lowered = lowerKernel(kernel);
   if (!lowered)
     return failure();
+  LoopGraph &graph = lowered->graph;
+  std::optional<int64_t> alignment = generator.getBufferAlignment();
   SmallVector<Value> buffers;
   SmallVector<int64_t> offsets;
-  for (auto [operand, byteOffset] : lowered->arguments) {
+  for (auto [operand, byteOffset, shift] : lowered->arguments) {
     Place place = locate(kernel->getOperand(operand));
+    int64_t step = 0;
+    if (shift) {
+      auto count = dyn_cast<BlockArgument>(kernel.getInputs()[shift->input]);
+      if (!count)
+        return kernel.emitOpError("has a dynamic window whose offset is not an "
+                                  "argument of the function");
+      step = sizeOf(getDesc(kernel->getOperand(operand)).dtype);
+      place.buffer = AdvanceOp::create(builder, place.buffer,
+                                       locate(count).buffer, step, shift->most);
+    }
     buffers.push_back(place.buffer);
     offsets.push_back(place.offset + byteOffset);
+    if (alignment)
+      graph.alignments.push_back(
+          std::gcd(std::gcd(offsets.back(), step), *alignment));
   }
-  LoopGraph &graph = lowered->graph;
-  if (std::optional<int64_t> alignment = generator.getBufferAlignment()) {
-    for (int64_t offset : offsets)
-      graph.alignments.push_back(std::gcd(offset, *alignment));
+  if (alignment)
     graph.alignments.push_back(*alignment);
-  }
 
+  int64_t copied = countCopiedBytes(graph);
   auto [entry, isNew] = generated.try_emplace(graph.print());
   KernelCode &code = entry->second;
+  Workspace shared{static_cast<unsigned>(buffers.size())};
+  graph.parameterArgument = shared.argument + 1;
+  generator.generalize(graph);
   if (isNew) {
-    Workspace shared{static_cast<unsigned>(buffers.size())};
     code.stages = generator.generate(graph, shared);
     code.workspaceBytes = shared.bytes;
   }
-  if (code.workspaceBytes) {
-    buffers.push_back(reserve(workspace, code.workspaceBytes));
+  // Parameters come after the workspace, even if that is not used.
+  if (code.workspaceBytes || !code.stages.front().parameters.empty()) {
+    buffers.push_back(code.workspaceBytes
+                          ? reserve(workspace, code.workspaceBytes)
+                          : buffers.front());
     offsets.push_back(0);
   }
+  auto listOrNull = [&](ArrayRef<int64_t> numbers) {
+    return numbers.empty() ? nullptr : builder.getDenseI64ArrayAttr(numbers);
+  };
   builder.setLoc(NameLoc::get(builder.getStringAttr(getKernelName(kernel)),
                               kernel.getLoc()));
   for (auto [number, stage] : llvm::enumerate(code.stages))
     LaunchOp::create(builder, stage.function, buffers, offsets, stage.units,
                      static_cast<int64_t>(std::min(stage.work, 1e18)),
-                     stage.scratch, number == 0 ? countCopiedBytes(graph) : 0,
+                     stage.scratch, number == 0 ? copied : 0,
                      /*continued=*/number != 0, stage.threads,
-                     stage.gemm.empty()
-                         ? nullptr
-                         : builder.getDenseI64ArrayAttr(stage.gemm));
+                     listOrNull(stage.gemm), listOrNull(stage.parameters));
   for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
     places.insert({result, locate(memory)});
   return success();

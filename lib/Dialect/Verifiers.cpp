@@ -106,6 +106,17 @@ static LogicalResult verifyStep(Operation *step, FunctionType signature) {
   if (auto alloc = dyn_cast<AllocOp>(step))
     return alloc.getBytes() >= 0 ? success()
                                  : step->emitOpError("has a negative size");
+  if (auto advance = dyn_cast<AdvanceOp>(step)) {
+    auto count = dyn_cast<BlockArgument>(advance.getCount());
+    if (!count || getDesc(signature.getInput(count.getArgNumber())) !=
+                      TensorDesc{DType::Int64, {}})
+      return step->emitOpError("needs a count that is a tensor<i64> argument");
+    if (advance.getStep() < 1 || advance.getStep() > 8 ||
+        advance.getMost() < 0 || advance.getMost() > MaxElements)
+      return step->emitOpError("has a step or a limit that is out of range");
+    return verifyRange(step, advance.getBuffer(),
+                       advance.getStep() * advance.getMost(), 0);
+  }
   if (auto launch = dyn_cast<LaunchOp>(step)) {
     if (launch.getThreads() < 1 || launch.getThreads() > 1024)
       return launch.emitOpError("needs 1 to 1024 threads");

@@ -1,16 +1,19 @@
 add_latten_library(LattenJIT
   Backend.cpp
+  CompileLog.cpp
   Compiler.cpp
   CSource.cpp
   Engine.cpp
   Export.cpp
   Import.cpp
   Loader.cpp
+  OffsetHistory.cpp
   Outline.cpp
   PerfMap.cpp
   ReadPlan.cpp
   Session.cpp
   SharedLibrary.cpp
+  SizeHistory.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
             MLIRGPUToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)

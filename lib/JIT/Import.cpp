@@ -75,6 +75,13 @@ OwningOpRef<ModuleOp> latten::importProgram(MLIRContext &context,
     SmallVector<Value, 3> operands;
     for (int64_t operand : op.operands)
       operands.push_back(values[operand]);
+    if (op.kind == OpKind::DynamicWindow || op.kind == OpKind::DynamicWrite) {
+      operands.insert(
+          operands.begin() + 1,
+          body->addArgument(getTensorType(&context, {DType::Int64, {}}),
+                            builder.getLoc()));
+      argumentAttrs.push_back(builder.getDictionaryAttr({}));
+    }
     if (op.absorbed) {
       values.push_back(importAbsorbing(builder, op, operands));
       continue;

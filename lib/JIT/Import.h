@@ -24,7 +24,8 @@ private:
 };
 
 /// A module with the function `main`. The `id` of each `lazy.live` is the
-/// number of its value in `key`.
+/// number of its value in `key`. Each dynamic window or write adds an argument
+/// for its offset.
 mlir::OwningOpRef<mlir::ModuleOp> importProgram(mlir::MLIRContext &context,
                                                 const ProgramKey &key);
 

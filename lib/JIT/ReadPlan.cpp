@@ -40,6 +40,8 @@ Plan latten::readPlan(lazy::PlanOp op) {
       if (std::optional<ArrayRef<int64_t>> gemm = launch.getGemm())
         std::memcpy(&plan.launches.back().gemm.emplace(), gemm->data(),
                     sizeof(Plan::Gemm));
+      plan.launches.back().parameters.assign(
+          launch.getParameters().value_or(ArrayRef<int64_t>()));
       plan.scratchBytes = std::max(plan.scratchBytes, launch.getScratch());
       plan.bytesCopied += launch.getCopied();
       plan.numKernels += launch.getContinued() ? 0 : 1;

@@ -2,8 +2,11 @@
 
 #include "Session.h"
 #include "Import.h"
+#include "latten/Runtime/Counters.h"
+#include "latten/Runtime/Profile.h"
 #include "latten/Support/Format.h"
 #include "mlir/IR/Diagnostics.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/thread.h"
 
 using namespace latten;
@@ -11,6 +14,9 @@ using namespace latten;
 /// A context never frees a type or an attribute, so it is replaced now and
 /// then.
 static constexpr int CompilationsPerContext = 256;
+/// Beyond either of these, the histories of sizes start anew.
+static constexpr size_t MaxHistories = 1024;
+static constexpr size_t MaxHistoryValues = 1 << 18;
 
 struct Session::Context {
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
@@ -37,11 +43,59 @@ struct Session::Context {
   }
 };
 
-Session::Session(CompilerOptions options) : options(std::move(options)) {}
+Session::Session(CompilerOptions given) : options(std::move(given)) {
+  options.pipeline.hooks.generalize = [this](LoopGraph &graph) {
+    history->visit(graph);
+  };
+}
 
 Session::~Session() = default;
 
-Plan Session::compile(const ProgramKey &key) {
+void Session::findHistory(const ProgramKey &key) {
+  ProgramKey::Contents program = key.decode();
+  llvm::SmallVector<int64_t, 512> words(program.results);
+  for (const ProgramKey::Value &value : program.values) {
+    words.push_back(static_cast<int64_t>(value.kind) << 16 |
+                    static_cast<int64_t>(value.dtype) << 8 |
+                    static_cast<int64_t>(value.attributes.size()));
+    llvm::append_range(words, value.operands);
+  }
+  size_t hash = llvm::hash_combine_range(words);
+  if (!histories.contains(hash)) {
+    numHistoryValues += program.values.size();
+    if (histories.size() == MaxHistories ||
+        numHistoryValues > MaxHistoryValues) {
+      histories.clear();
+      numHistoryValues = program.values.size();
+    }
+  }
+  history = &histories[hash];
+}
+
+Plan Session::compile(const ProgramKey &key, bool isHot) {
+  ProfileSpan span("compilation", "compile");
+  auto start = std::chrono::steady_clock::now();
+  int64_t kernelsBefore = counters.kernels_compiled;
+  findHistory(key);
+  history->startProgram(isHot);
+  Plan plan = runCompiler(key);
+
+  std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
+  ++counters.programs_compiled;
+  counters.compile_nanoseconds += time.count();
+  if (options.logCompiles)
+    llvm::errs() << llvm::formatv(
+                        "latten: planned a program and compiled {0} of its "
+                        "kernels in {1:f1} ms: {2}\n",
+                        counters.kernels_compiled - kernelsBefore,
+                        std::chrono::duration<double, std::milli>(time).count(),
+                        isHot ? "its sizes have stayed the same for many runs"
+                              : log.explain(key))
+                        .str();
+  return plan;
+}
+
+Plan Session::runCompiler(const ProgramKey &key) {
   std::optional<llvm::Expected<Plan>> compiled;
   std::exception_ptr driverFailure;
   llvm::thread(std::optional(CompilerStackBytes), [&] {

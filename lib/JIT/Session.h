@@ -3,26 +3,37 @@
 #ifndef LATTEN_JIT_SESSION_H
 #define LATTEN_JIT_SESSION_H
 
+#include "CompileLog.h"
+#include "SizeHistory.h"
 #include "latten/JIT/Compiler.h"
 
 namespace latten {
 
-class ProgramKey;
-
-/// Keeps an MLIR context and a compiler from one program to the next. One
+/// Keeps an MLIR context, a compiler, and what earlier programs were like. One
 /// thread uses it at a time.
 class Session {
 public:
   explicit Session(CompilerOptions options);
   ~Session();
 
-  /// Throws if the compiler or the driver fails.
-  Plan compile(const ProgramKey &key);
+  /// Throws if the compiler or the driver fails. Code is for all the sizes that
+  /// such programs have had, unless this one `isHot`.
+  Plan compile(const ProgramKey &key, bool isHot = false);
+  /// Whether the last plan would have other code if it were hot.
+  bool canSpecialize() const { return history->canSpecialize(); }
 
 private:
   struct Context;
 
+  void findHistory(const ProgramKey &key);
+  Plan runCompiler(const ProgramKey &key);
+
   CompilerOptions options;
+  CompileLog log;
+  /// By a hash of all but the sizes of a program.
+  std::unordered_map<size_t, SizeHistory> histories;
+  size_t numHistoryValues = 0;
+  SizeHistory *history = nullptr;
   std::unique_ptr<Context> context;
 };
 

@@ -1,5 +1,6 @@
 add_latten_library(LattenOps
   Attributes.cpp
+  DynamicWindow.cpp
   GradientRules.cpp
   InferContext.cpp
   Layout.cpp

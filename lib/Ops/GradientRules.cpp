@@ -1,6 +1,7 @@
 //===- GradientRules.cpp - The gradient of each primitive -----------------===//
 
 #include "latten/Ops/Gradients.h"
+#include "latten/Ops/Softmax.h"
 
 #include "llvm/Support/ErrorHandling.h"
 
@@ -47,6 +48,8 @@ SavedValues latten::getSavedValues(OpKind kind, unsigned needsGradient) {
     return {1, false};
   case OpKind::Gather:
   case OpKind::Scatter:
+  case OpKind::DynamicWindow:
+  case OpKind::DynamicWrite:
     return {2, false};
   case OpKind::Pow:
   case OpKind::Hypot:
@@ -179,6 +182,40 @@ static Term sumRepeats(Term g, Layout &layout) {
   return reshape(reduce(OpKind::Sum, g, axes), layout.shape);
 }
 
+/// Adds `g` to the elements of `total` that `layout` reaches, which it may do
+/// many times. Each step of a short axis that overlaps takes one write.
+static Term addThrough(Term total, Term g, const Layout &layout) {
+  if (layout.isNested())
+    return write(total, window(total, layout) + g, layout);
+  // The first axis that fails to step past those before it, or the last that
+  // does if that is shorter.
+  llvm::SmallVector<int, MaxRank> byStride;
+  for (int axis = 0; axis < layout.shape.size(); ++axis)
+    if (layout.shape[axis] > 1)
+      byStride.push_back(axis);
+  llvm::sort(byStride, [&](int lhs, int rhs) {
+    return std::pair(std::abs(layout.strides[lhs]), lhs) <
+           std::pair(std::abs(layout.strides[rhs]), rhs);
+  });
+  int shortest = byStride.front();
+  int64_t span = 0;
+  for (int axis : byStride) {
+    int64_t stride = std::abs(layout.strides[axis]);
+    if (stride > span || layout.shape[axis] < layout.shape[shortest])
+      shortest = axis;
+    if (stride <= span)
+      break;
+    span += stride * (layout.shape[axis] - 1);
+  }
+  Layout part = layout;
+  part.shape[shortest] = 1;
+  for (int64_t step = 0; step < layout.shape[shortest]; ++step) {
+    total = addThrough(total, narrow(g, shortest, step, 1), part);
+    part.offset += layout.strides[shortest];
+  }
+  return total;
+}
+
 static Term viewGradient(const TapeStep &step, Term g) {
   const TensorDesc &input = step.operands[0].desc;
   if (step.desc.numElements() == 0)
@@ -195,9 +232,11 @@ static Term viewGradient(const TapeStep &step, Term g) {
   Layout layout = *Layout::dense(input.shape)
                        .apply(step.kind, step.attributes, step.resultIndex);
   g = sumRepeats(g, layout);
-  return step.kind == OpKind::Broadcast
-             ? reshape(g, input.shape)
-             : write(g.emitter->constant(input, 0), g, layout);
+  if (step.kind == OpKind::Broadcast)
+    return reshape(g, input.shape);
+  Term zeros = g.emitter->constant(input, 0);
+  return layout.isNested() ? write(zeros, g, layout)
+                           : addThrough(zeros, g, layout);
 }
 
 /// For each element of `x`, the product of the others along `axes`.
@@ -282,6 +321,27 @@ static Term operandGradient(const TapeStep &step, size_t index, Term g) {
     return index == 0
                ? apply(OpKind::Matmul, {g, transpose(step.operands[1].value)})
                : apply(OpKind::Matmul, {transpose(step.operands[0].value), g});
+  case OpKind::Attend: {
+    Term weights = softmax(step.operands[0].value);
+    if (index == 1)
+      return apply(OpKind::Matmul, {transpose(weights), g});
+    g = apply(OpKind::Matmul, {g, transpose(step.operands[1].value)});
+    return weights * (g - acrossRows(OpKind::Sum, g * weights));
+  }
+  case OpKind::DynamicWindow:
+    return apply(OpKind::DynamicWrite,
+                 {g.emitter->constant(desc, 0), step.operands[1].value, g},
+                 PackedAttrs(attrs.getInts("strides")));
+  case OpKind::DynamicWrite: {
+    Term offset = step.operands[1].value;
+    const TensorDesc &value = step.operands[2].desc;
+    return index == 0
+               ? apply(OpKind::DynamicWrite,
+                       {g, offset, g.emitter->constant(value, 0)},
+                       step.attributes)
+               : apply(OpKind::DynamicWindow, {g, offset},
+                       PackedAttrs(value.shape, attrs.getInts("strides")));
+  }
   case OpKind::Write: {
     const TensorDesc &value = step.operands[1].desc;
     Layout layout{value.shape, attrs.getDims("strides"),

@@ -1,7 +1,7 @@
 //===- ShapeRules.cpp - The result types of each primitive ----------------===//
 
+#include "latten/Ops/DynamicWindow.h"
 #include "latten/Ops/InferContext.h"
-#include "latten/Ops/Layout.h"
 
 using namespace latten;
 using llvm::ArrayRef;
@@ -167,17 +167,23 @@ static bool inferSlice(InferContext &ctx) {
   return setResult(ctx, {input.dtype, sizes});
 }
 
-/// Checks the window that `shape` and the op's offset and strides describe.
+/// Checks the window that `shape` and the op's offset and strides describe. An
+/// op with an operand for its offset must have room for the lowest.
 static bool checkWindow(InferContext &ctx, const TensorDesc &base,
-                        const Shape &shape, bool mayBroadcast) {
+                        const Shape &shape, bool isDynamic, bool mayRepeat) {
   if (!checkPerAxis(ctx, "strides", shape.size()))
     return false;
-  Layout window{shape, ctx.attrs().getDims("strides"),
-                ctx.attrs().getInt("offset")};
+  if (isDynamic &&
+      ctx.inputTensorDesc("offset") != TensorDesc{DType::Int64, {}})
+    return ctx.reject<Error::Kind::Type>("'offset' must be an int64 scalar");
+  Dims strides = ctx.attrs().getDims("strides");
+  Layout window = isDynamic
+                      ? DynamicWindow(shape, strides).layout
+                      : Layout{shape, strides, ctx.attrs().getInt("offset")};
   if (!window.isWithin(base.numElements()))
     return ctx.reject<Error::Kind::Index>("the window reaches outside the ",
                                           base.numElements(), " elements");
-  if (!window.isNested() || (!mayBroadcast && window.isBroadcast()))
+  if (!mayRepeat && (!window.isNested() || window.isBroadcast()))
     return ctx.reject("the strides ", window.strides, " overlap");
   return true;
 }
@@ -187,7 +193,8 @@ static bool inferWindow(InferContext &ctx) {
   if (!checkShapeAttr(ctx))
     return false;
   Shape shape = ctx.attrs().getDims("shape");
-  return checkWindow(ctx, input, shape, /*mayBroadcast=*/true) &&
+  bool isDynamic = ctx.inputTensorDescs().size() == 2;
+  return checkWindow(ctx, input, shape, isDynamic, /*mayRepeat=*/!isDynamic) &&
          setResult(ctx, {input.dtype, shape});
 }
 
@@ -286,8 +293,9 @@ static bool inferConcat(InferContext &ctx) {
 static bool inferWrite(InferContext &ctx) {
   const TensorDesc &dest = ctx.inputTensorDesc("dest");
   const TensorDesc &value = ctx.inputTensorDesc("value");
+  bool isDynamic = ctx.inputTensorDescs().size() == 3;
   return checkSameType(ctx, dest, value) &&
-         checkWindow(ctx, dest, value.shape, /*mayBroadcast=*/false) &&
+         checkWindow(ctx, dest, value.shape, isDynamic, /*mayRepeat=*/false) &&
          setResult(ctx, dest);
 }
 

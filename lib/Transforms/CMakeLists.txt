@@ -3,6 +3,7 @@ add_latten_library(LattenTransforms
   Autodiff.cpp
   Decompose.cpp
   FoldDetach.cpp
+  FormAttention.cpp
   Fuse.cpp
   IndexExpr.cpp
   KernelAccesses.cpp
@@ -11,6 +12,7 @@ add_latten_library(LattenTransforms
   PlanMemory.cpp
   ResolveLiveness.cpp
   Simplify.cpp
+  SinkPermutes.cpp
   SplitToViews.cpp
   Utils.cpp
   LINK_LIBS LattenDialect MLIRFuncDialect MLIRPass)

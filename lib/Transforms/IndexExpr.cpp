@@ -62,6 +62,9 @@ void IndexExpr::addTerm(const Atom &atom, int64_t weight) {
       terms, [&](const Term &term) { return term.atom < atom; });
   if (place == terms.end() || atom < place->atom)
     place = terms.insert(place, {atom, 0});
+  assert((place->weight == 0 ||
+          (!isParameter(place->weight) && !isParameter(weight))) &&
+         "a parameter cannot be added to");
   place->weight += weight;
   if (place->weight == 0)
     terms.erase(place);
@@ -89,20 +92,29 @@ IndexExpr IndexExpr::rejoinDigits() const {
 
 IndexExpr IndexExpr::operator+(const IndexExpr &other) const {
   IndexExpr result = *this;
+  assert((constant == 0 || other.constant == 0 ||
+          (!isParameter(constant) && !isParameter(other.constant))) &&
+         "a parameter cannot be added to");
   result.constant += other.constant;
   for (const Term &term : other.terms)
     result.addTerm(term.atom, term.weight);
   bool hasDigits = !result.terms.empty() && result.terms.back().atom.dividend;
-  return hasDigits ? result.rejoinDigits() : result;
+  return hasDigits && !result.hasParameters() ? result.rejoinDigits() : result;
 }
 
 IndexExpr IndexExpr::operator*(int64_t factor) const {
   if (factor == 0)
     return 0;
   IndexExpr result = *this;
-  result.constant *= factor;
+  auto scale = [&](int64_t &number) {
+    assert((number == 0 || number == 1 || factor == 1 ||
+            (!isParameter(number) && !isParameter(factor))) &&
+           "a parameter cannot be multiplied");
+    number *= factor;
+  };
+  scale(result.constant);
   for (Term &term : result.terms)
-    term.weight *= factor;
+    scale(term.weight);
   return result;
 }
 
@@ -124,6 +136,8 @@ IndexExpr::splitMultiples(int64_t divisor) const {
 }
 
 IndexExpr IndexExpr::floorDiv(int64_t divisor) const {
+  if (isParameter(divisor) || hasParameters())
+    return {Atom::Quotient, *this, divisor};
   auto [quotient, rest] = splitMultiples(divisor);
   return rest.max() < divisor
              ? quotient
@@ -131,9 +145,17 @@ IndexExpr IndexExpr::floorDiv(int64_t divisor) const {
 }
 
 IndexExpr IndexExpr::mod(int64_t divisor) const {
+  if (isParameter(divisor) || hasParameters())
+    return {Atom::Remainder, *this, divisor};
   IndexExpr rest = splitMultiples(divisor).second;
   return rest.max() < divisor ? rest
                               : IndexExpr(Atom::Remainder, rest, divisor);
+}
+
+IndexExpr IndexExpr::withoutConstant() const {
+  IndexExpr result = *this;
+  result.constant = 0;
+  return result;
 }
 
 int64_t IndexExpr::min() const {
@@ -175,6 +197,19 @@ std::optional<int64_t> IndexExpr::stride(Axis axis) const {
   return result;
 }
 
+std::optional<std::pair<IndexExpr, IndexExpr>>
+IndexExpr::separate(Axis axis) const {
+  IndexExpr own;
+  IndexExpr rest = constant;
+  for (const auto &[atom, weight] : terms) {
+    bool isOwn = atom.axes().contains(axis);
+    if (isOwn && atom.axes() != AxisSet::of(axis))
+      return std::nullopt;
+    (isOwn ? own : rest).addTerm(atom, weight);
+  }
+  return std::pair(own, rest);
+}
+
 bool IndexExpr::isInjective() const {
   llvm::SmallVector<std::pair<int64_t, int64_t>> steps;
   for (const Term &term : terms) {
@@ -200,6 +235,26 @@ IndexExpr IndexExpr::substitute(
                      weight;
   }
   return result;
+}
+
+IndexExpr
+IndexExpr::mapNumbers(llvm::function_ref<int64_t(int64_t)> replace) const {
+  IndexExpr result = replace(constant);
+  for (Term term : terms) {
+    term.atom.size = replace(term.atom.size);
+    if (term.atom.dividend)
+      term.atom.dividend =
+          std::make_shared<IndexExpr>(term.atom.dividend->mapNumbers(replace));
+    result.addTerm(term.atom, replace(term.weight));
+  }
+  return result;
+}
+
+bool IndexExpr::hasParameters() const {
+  return isParameter(constant) || llvm::any_of(terms, [](const Term &term) {
+           return isParameter(term.weight) || isParameter(term.atom.size) ||
+                  (term.atom.dividend && term.atom.dividend->hasParameters());
+         });
 }
 
 void IndexExpr::walk(llvm::function_ref<void(const IndexExpr &)> visit) const {
@@ -240,19 +295,42 @@ IndexTuple latten::delinearize(IndexExpr position, const Shape &shape) {
   return index;
 }
 
+llvm::hash_code latten::hashExpr(const IndexExpr &expr, bool withNumbers) {
+  // Nodes are hashed whenever a graph is rebuilt, so this mixes only once.
+  uint64_t hash = withNumbers ? expr.getConstant() : 0;
+  for (const auto &[atom, weight] : expr.getTerms()) {
+    hash = hash * 0x9E3779B97F4A7C15 + (atom.axis + 1) * 4 + atom.kind;
+    if (withNumbers)
+      hash += weight * uint64_t(1021) + atom.size * uint64_t(1000003);
+    if (atom.dividend)
+      hash += hashExpr(*atom.dividend, withNumbers);
+  }
+  return llvm::hash_value(hash);
+}
+
+void latten::printNumber(llvm::raw_ostream &os, int64_t number) {
+  if (isParameter(number))
+    os << '$' << number - FirstParameter;
+  else
+    os << number;
+}
+
 llvm::raw_ostream &latten::operator<<(llvm::raw_ostream &os,
                                       const IndexExpr &expr) {
   for (const auto &[atom, weight] : expr.getTerms()) {
-    os << weight << '*';
+    printNumber(os, weight);
     if (atom.dividend)
-      os << "((" << *atom.dividend << ')'
-         << (atom.kind == Atom::Quotient ? '/' : '%') << atom.size << ")+";
+      printNumber(os << "*((" << *atom.dividend << ')'
+                     << (atom.kind == Atom::Quotient ? '/' : '%'),
+                  atom.size);
     else if (atom.axis == IndirectAxis)
-      os << '?' << atom.size << '+';
+      printNumber(os << "*?", atom.size);
     else
-      os << 'i' << atom.axis << '+';
+      os << "*i" << atom.axis;
+    os << (atom.dividend ? ")+" : "+");
   }
-  return os << expr.getConstant();
+  printNumber(os, expr.getConstant());
+  return os;
 }
 
 llvm::raw_ostream &latten::operator<<(llvm::raw_ostream &os, AxisSet axes) {

@@ -70,6 +70,10 @@ IndexExpr KernelAccesses::getStorePosition(unsigned index) const {
   IndexTuple at = lookup(value)->accesses[0].index;
   if (auto write = value.getDefiningOp<WriteOp>())
     return linearize(at, write.getStrides(), write.getOffset());
+  if (auto write = value.getDefiningOp<DynamicWriteOp>()) {
+    Layout layout = getDynamicWindow(write).layout;
+    return linearize(at, layout.strides, layout.offset);
+  }
   if (auto scatter = value.getDefiningOp<ScatterOp>())
     at[scatter.getAxis()] =
         IndexExpr::variable(IndirectAxis, shape[scatter.getAxis()]);
@@ -84,12 +88,15 @@ bool KernelAccesses::canOverwrite(unsigned input, unsigned index) const {
     return true;
   IndexExpr stored = getStorePosition(index);
   bool isScatter = kernel.getYielded()[index].getDefiningOp<ScatterOp>();
+  bool isShifted = kernel.getYielded()[index].getDefiningOp<DynamicWriteOp>();
   // Only the anchor is sure to be stored after every pass over its row.
   bool isLast = index == 0 || !nest.hasLongReduction();
   return sizeOf(desc.dtype) == sizeOf(getDesc(kernel.getResult(index)).dtype) &&
          llvm::all_of(reads->accesses, [&](const Access &access) {
            if (access.role == Access::Updated)
              return true;
+           if (access.role == Access::Shifted || isShifted)
+             return false;
            IndexExpr read = linearize(access.index, desc.shape);
            if (read.max() < stored.min() || read.min() > stored.max())
              return true;

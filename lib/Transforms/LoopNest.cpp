@@ -72,6 +72,13 @@ IndexTuple latten::mapThroughView(OpResult result, const IndexTuple &index) {
   }
 }
 
+DynamicWindow latten::getDynamicWindow(Operation *op) {
+  if (auto write = dyn_cast<DynamicWriteOp>(op))
+    return {getDesc(write.getValue()).shape, write.getStrides()};
+  auto window = cast<DynamicWindowOp>(op);
+  return {window.getShape(), window.getStrides()};
+}
+
 LoopNest::LoopNest(Value anchor) {
   Operation *op = anchor.getDefiningOp();
   // An update loops over what it writes, and not over its whole result.
@@ -240,10 +247,10 @@ static bool visitsEachOnce(const IndexExpr &position, int64_t size) {
 
 std::optional<LoopNest::Operands>
 LoopNest::enterContraction(OpResult result, const Access &access) {
-  auto op = cast<MatmulOp>(result.getOwner());
+  Operation *op = result.getOwner();
   Shape rows = getDesc(result).shape;
   int64_t columns = rows.back();
-  int64_t depth = getDesc(op.getLhs()).shape.back();
+  int64_t depth = getDesc(op->getOperand(0)).shape.back();
   rows.erase(rows.size() - 1);
   bool isPlain = llvm::all_equal(levels) && unrolled.empty() && !isOrdered &&
                  !longReductions && !contraction;
@@ -268,20 +275,54 @@ LoopNest::enterContraction(OpResult result, const Access &access) {
   rhs.index.back() = lhs.index.back();
   rhs.index.push_back(access.index.back());
   Axis depthAxis = extents.size() - 1;
-  contraction = {axesOf(ArrayRef(lhs.index).drop_back(2)), depthAxis - 1,
-                 column, depthAxis, anchorRow};
-  return Operands{{lhs, rhs}, {}};
+  contraction = {axesOf(ArrayRef(lhs.index).drop_back(2)),
+                 depthAxis - 1,
+                 column,
+                 depthAxis,
+                 anchorRow,
+                 isa<AttendOp>(op)};
+  if (contraction->hasSoftmax)
+    lhs.role = Access::Score;
+  return Operands{{lhs, rhs}, {AxisSet::of(depthAxis)}};
+}
+
+/// A product whose columns are the inner axis of the nest's `lazy.attend`.
+std::optional<LoopNest::Operands> LoopNest::enterScores(OpResult result,
+                                                        const Access &access) {
+  auto op = dyn_cast<MatmulOp>(result.getOwner());
+  if (!op || !contraction || contraction->scoreDepth)
+    return std::nullopt;
+  TensorDesc desc = getDesc(result);
+  int64_t depth = getDesc(op.getLhs()).shape.back();
+  Axis key = contraction->depth;
+  AxisSet rows = contraction->batch | AxisSet::of(contraction->row);
+  IndexExpr position = linearize(access.index, desc.shape);
+  if (depth == 1 || !isFloat(desc.dtype) ||
+      access.index.back() != IndexExpr::variable(key, extents[key]) ||
+      position.axes() != (rows | AxisSet::of(key)) ||
+      !visitsEachOnce(position, desc.numElements()) ||
+      !contraction->batch.includes(axesOf(ArrayRef(access.index).drop_back(2))))
+    return std::nullopt;
+
+  Access lhs{access.index, {}, Access::Factor};
+  Access rhs = lhs;
+  lhs.index.back() = rhs.index[desc.rank() - 2] = addAxis(depth);
+  contraction->scoreDepth = extents.size() - 1;
+  return Operands{{lhs, rhs}, lhs.index.back().axes()};
 }
 
 std::optional<LoopNest::Operands> LoopNest::enter(OpResult result,
                                                   const Access &access) {
   auto op = cast<PrimitiveOp>(result.getOwner());
   OpClass opClass = getOpInfo(op.getKind()).opClass;
-  bool passesRole =
-      opClass == OpClass::View ||
-      (access.role == Access::Factor &&
-       (opClass == OpClass::Pointwise || opClass == OpClass::Source));
-  if (access.role == Access::Updated ||
+  if (access.role == Access::Score && opClass == OpClass::Contraction)
+    return enterScores(result, access);
+  bool isElementwise = opClass == OpClass::Pointwise ||
+                       opClass == OpClass::Source || isa<DynamicWindowOp>(op);
+  bool isInTiles =
+      access.role == Access::Factor || access.role == Access::Score;
+  bool passesRole = opClass == OpClass::View || (isInTiles && isElementwise);
+  if (access.role == Access::Updated || access.role == Access::Shifted ||
       (access.role != Access::Direct && !passesRole))
     return std::nullopt;
 
@@ -295,7 +336,9 @@ std::optional<LoopNest::Operands> LoopNest::enter(OpResult result,
     operands.accesses[0].index = mapThroughView(result, access.index);
     return operands;
   case OpClass::Gather: {
-    auto gather = cast<GatherOp>(*op);
+    auto gather = dyn_cast<GatherOp>(*op);
+    if (!gather)
+      return Operands{SmallVector<Access, 2>(2, {{}, {}, Access::Shifted}), {}};
     int64_t axis = gather.getAxis();
     operands.accesses[0].role = Access::Gathered;
     operands.accesses[0].index[axis] = IndexExpr::variable(
@@ -304,6 +347,8 @@ std::optional<LoopNest::Operands> LoopNest::enter(OpResult result,
   }
   case OpClass::Update:
     operands.accesses[0] = {{}, {}, Access::Updated};
+    if (isa<DynamicWriteOp>(op))
+      operands.accesses[1] = {{}, {}, Access::Shifted};
     return operands;
   case OpClass::Reduction:
     return enterReduction(result, access);

@@ -19,7 +19,16 @@ Twin withEitherZero(Twin value) {
 /// order of evaluation must give exactly the reference's result.
 class RandomProgramTest : public CpuFixture {
 protected:
-  void runProgram();
+  /// `LATTEN_TEST_PROGRAMS` asks for a longer search.
+  static int countPrograms(int usual) {
+    const char *requested = std::getenv("LATTEN_TEST_PROGRAMS");
+    return requested ? std::atoi(requested) : usual;
+  }
+  void runProgram(int number);
+
+  /// What is added to most sizes from 5 up, and to the start of some slices.
+  /// The program stays the same where it can.
+  int64_t growth = 0, shift = 0;
 
 private:
   template <typename List>
@@ -32,7 +41,8 @@ private:
   }
   bool chance(int64_t oneIn) { return between(1, oneIn) == 1; }
   int64_t pickSize() {
-    return pick({1, 2, 3, 3, 4, 5, 5, 7, 8, 16, 17, 33, 70});
+    int64_t size = pick({1, 2, 3, 3, 4, 5, 5, 7, 8, 16, 17, 33, 70});
+    return size < 5 || size == 8 ? size : size + growth;
   }
   int64_t pickAxis(const Twin &x) { return between(0, x.rank() - 1); }
   Sizes pickAxes(const Twin &x);
@@ -150,6 +160,10 @@ Twin RandomProgramTest::view(const Twin &x) {
       int64_t skipped = between(0, shape[axis] / 2);
       int64_t step = pick({1, 1, 2, 3, -1, -2});
       slices[axis] = {step > 0 ? skipped : -1 - skipped, {}, step};
+      if (int64_t half = shape[axis] / 2; chance(2) && step > 0) {
+        skipped = (skipped + shift) % (half + 1);
+        slices[axis] = {skipped, skipped + shape[axis] - half, step};
+      }
     }
     return slice(x, slices);
   }
@@ -258,17 +272,28 @@ void RandomProgramTest::define(Twin value) {
   values.push_back(withEitherZero(std::move(value)));
 }
 
-void RandomProgramTest::runProgram() {
+void RandomProgramTest::runProgram(int number) {
+  SCOPED_TRACE(format("program ", number, " + ", growth, " at ", shift));
+  // Each CPU gets programs of its own. Each step has its own seed, since a
+  // sample draws a number for each element.
+  auto reseed = [&](int64_t step) {
+    std::string name = format(GetParam(), ' ', number, ' ', step);
+    std::seed_seq seed(name.begin(), name.end());
+    engine.seed(seed);
+  };
+  reseed(-1);
   values.clear();
   listing.clear();
   mainType = pick({Float32, Float32, Float32, Float64, Float16, Int32, Int8});
   Sizes shape;
   for (int64_t rank = between(1, 4); rank > 0; --rank)
     shape.push_back(countOf(shape) <= 70 ? pickSize() : 2);
+  int64_t steps = between(3, 16);
   define(input(mainType, shape));
 
   using Self = RandomProgramTest;
-  for (int64_t steps = between(3, 16); steps > 0; --steps) {
+  for (; steps > 0; --steps) {
+    reseed(steps);
     auto step = pick({&Self::pointwise, &Self::pointwise, &Self::pointwise,
                       &Self::pointwise, &Self::view, &Self::view, &Self::view,
                       &Self::reduce, &Self::reduce, &Self::multiply,
@@ -276,6 +301,7 @@ void RandomProgramTest::runProgram() {
     define((this->*step)(pickValue()));
   }
 
+  reseed(0);
   SCOPED_TRACE(listing);
   check(values.back());
   for (int64_t more = between(0, 3); more > 0; --more) {
@@ -294,17 +320,19 @@ void RandomProgramTest::runProgram() {
   }
 }
 
-/// `LATTEN_TEST_PROGRAMS` asks for a longer search.
 TEST_P(RandomProgramTest, AgreesWithTheReference) {
-  const char *requested = std::getenv("LATTEN_TEST_PROGRAMS");
-  int count = requested ? std::atoi(requested) : 400;
-  for (int program = 0; program < count; ++program) {
-    SCOPED_TRACE(format("program ", program));
-    // Each CPU gets programs of its own.
-    std::string name = format(GetParam(), ' ', program);
-    std::seed_seq seed(name.begin(), name.end());
-    engine.seed(seed);
-    runProgram();
+  for (int program = 0; program < countPrograms(300); ++program)
+    runProgram(program);
+}
+
+TEST_P(RandomProgramTest, AgreesWhenSizesAndOffsetsChange) {
+  const std::pair<int64_t, int64_t> changes[] = {{0, 0}, {0, 1},  {0, 2},
+                                                 {6, 0}, {11, 1}, {1, 2}};
+  for (int program = 1; program <= countPrograms(50); ++program) {
+    for (auto change : changes) {
+      std::tie(growth, shift) = change;
+      runProgram(-program);
+    }
   }
 }
 

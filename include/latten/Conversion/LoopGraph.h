@@ -13,7 +13,7 @@
 #include "latten/Ops/OpInfo.h"
 #include "latten/Transforms/IndexExpr.h"
 
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/DenseMap.h"
 
 namespace latten {
 namespace lazy {
@@ -35,7 +35,9 @@ struct LoopNode {
     /// Folds its operand, or the product of two, with `op` over `reduced`.
     Reduce,
     /// The sum over `reduced` of the product of its operands, done in tiles.
-    Product
+    Product,
+    /// The same, after a softmax of the first operand over `reduced`.
+    Attend
   };
 
   Kind kind;
@@ -47,6 +49,8 @@ struct LoopNode {
   /// The loops that the value depends on. Only a reduction states its own.
   AxisSet axes;
   AxisSet reduced;
+
+  bool operator==(const LoopNode &) const = default;
 };
 
 struct LoopStore {
@@ -86,6 +90,11 @@ public:
   IndexExpr variable(Axis axis) const {
     return IndexExpr::variable(axis, extents[axis]);
   }
+  int64_t getExtent(Axis axis) const { return valueOf(extents[axis]); }
+  /// What to shape tiles for, so that all values of a parameter get the same.
+  int64_t getTypicalExtent(Axis axis) const {
+    return varies(axis) ? 1024 : extents[axis];
+  }
   /// The number of points in `axes`.
   double count(AxisSet axes) const;
   /// The axes that something loops over.
@@ -95,8 +104,10 @@ public:
   /// Visits the index of every load, position and store.
   void forEachIndex(llvm::function_ref<void(const IndexExpr &)> visit) const;
 
+  /// The first node of this kind, if there is one.
+  std::optional<NodeId> find(LoopNode::Kind kind) const;
   /// The node of kind `Product`, which must exist.
-  NodeId findProduct() const;
+  NodeId findProduct() const { return *find(LoopNode::Product); }
   /// The largest stride along `axis` of the loads behind `id`.
   int64_t getLargestStride(NodeId id, Axis axis) const;
   /// The alignment, in bytes, of `lanes` consecutive elements along `axis` that
@@ -115,13 +126,33 @@ public:
   /// Replaces axis `i` by `replacements[i]`, which is over `newExtents`.
   LoopGraph substitute(llvm::ArrayRef<int64_t> newExtents,
                        llvm::ArrayRef<IndexExpr> replacements) const;
+  /// Whether no parameter stands in the way of `unroll`.
+  bool canUnroll(Axis axis) const;
   /// Replaces the loops over `axis` by copies of their bodies.
   LoopGraph unroll(Axis axis) const;
   /// Splits axes to remove divisions, and merges those that always step as one.
   LoopGraph simplifyAxes() const;
 
   /// Text that is equal exactly when two graphs are.
+  /// The values of parameters are no part of it.
   std::string print() const;
+
+  /// Equal for graphs that differ only in what `listNumbers` gives.
+  llvm::hash_code hashStructure() const;
+  /// Every extent, constant, and number of an index, in a fixed order.
+  llvm::SmallVector<int64_t, 0> listNumbers() const;
+  /// Makes parameters of the numbers for which `varies` holds.
+  void generalize(llvm::ArrayRef<bool> varies);
+  /// Puts the values of parameters back into extents and indices.
+  LoopGraph specialize() const;
+  /// A number that stands for `value`, which is a new parameter if `varies`.
+  int64_t addNumber(int64_t value, bool varies = true);
+  int64_t valueOf(int64_t number) const {
+    return isParameter(number) ? parameters[number - FirstParameter] : number;
+  }
+  /// The axes whose extents are parameters.
+  AxisSet getVaryingAxes() const;
+  bool varies(Axis axis) const { return isParameter(extents[axis]); }
 
   llvm::SmallVector<int64_t, 8> extents;
   llvm::SmallVector<LoopStore, 1> stores;
@@ -132,9 +163,19 @@ public:
   /// gains nothing by knowing.
   llvm::SmallVector<int64_t, 0> alignments;
 
+  llvm::SmallVector<int64_t, 0> parameters;
+  /// The argument that points to the parameters.
+  unsigned parameterArgument = 0;
+  /// Whether 31 bits hold every index that has a parameter.
+  bool hasNarrowIndices = false;
+
 private:
+  LoopGraph mapNumbers(llvm::function_ref<int64_t(int64_t)> replace,
+                       llvm::function_ref<void(LoopNode &)> editConstant) const;
+
   std::vector<LoopNode> nodes;
-  llvm::StringMap<NodeId> known;
+  /// By hash, or by a later number if that is taken.
+  llvm::DenseMap<uint32_t, NodeId> known;
 };
 
 /// Rough machine instructions to compute one element of `node` from its
@@ -144,10 +185,17 @@ int getCost(const LoopNode &node);
 /// A `lazy.kernel` as a graph. Arguments are numbered by first use and point at
 /// the first element that is used, so that equal work gives equal graphs.
 struct LoweredKernel {
+  /// The offset of a dynamic window.
+  struct Shift {
+    /// The kernel's input that holds it.
+    unsigned input;
+    int64_t most;
+  };
   struct Argument {
     /// The kernel's operand: one of its inputs, or of its `into`.
     unsigned operand;
     int64_t byteOffset;
+    std::optional<Shift> shift;
   };
   LoopGraph graph;
   llvm::SmallVector<Argument> arguments;

@@ -19,7 +19,7 @@ struct KernelStage {
   double work = 0;
   int64_t scratch = 0;
   int64_t threads = 1;
-  llvm::SmallVector<int64_t, 0> gemm;
+  llvm::SmallVector<int64_t, 0> gemm, parameters;
 };
 
 /// The part of code generation that no target changes.
@@ -42,6 +42,10 @@ public:
     return std::nullopt;
   }
 
+  /// Gives `graph` parameters for the sizes that vary, if the target's code can
+  /// take them.
+  virtual void generalize(LoopGraph &graph) {}
+
 protected:
   /// Adds the function that `key` determines, if it is new, and gives its name.
   std::string addFunction(
@@ -49,9 +53,9 @@ protected:
       llvm::function_ref<void(CodeBuilder &, mlir::func::FuncOp)> emitBody);
 
   mlir::ModuleOp module;
+  CodegenHooks hooks;
 
 private:
-  CodegenHooks hooks;
   llvm::StringSet<> names;
 };
 

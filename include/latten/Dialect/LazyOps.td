@@ -163,13 +163,27 @@ def Lazy_AllocOp : Lazy_PlanStep<"alloc"> {
   let assemblyFormat = "$bytes attr-dict";
 }
 
+def Lazy_AdvanceOp : Lazy_PlanStep<"advance"> {
+  let summary = "`buffer`, from a place that is given when the plan runs";
+  let description = [{
+    `count` is an argument of the plan that holds an `i64`. The result starts that
+    many times `step` bytes into `buffer`, or `most` times if the count is
+    negative or larger.
+  }];
+  let arguments = (ins Lazy_Buffer:$buffer, Lazy_Buffer:$count,
+                       Lazy_IntAttr:$step, Lazy_IntAttr:$most);
+  let results = (outs Lazy_Buffer:$result);
+  let assemblyFormat = "$buffer `by` $count `step` $step `most` $most attr-dict";
+}
+
 def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
   let summary = "Runs a generated function over `units` independent units";
   let description = [{
     The function takes an array of addresses (each of `buffers` plus its byte
     offset), a range of units, and `scratch` bytes that belong to its thread.
     `work` is a rough instruction count, and `copied` the bytes that it only
-    moves. A kernel can take several launches; the later are `continued`.
+    moves. A kernel can take several launches; the later are `continued`. A
+    function that serves many sizes finds `parameters` at one more address.
 
     On a GPU a unit is a block of `threads` threads, and the function takes only
     the addresses. `gemm` says that the launch is a plain matrix product, which a
@@ -183,7 +197,8 @@ def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
                        Lazy_IntAttr:$work, Lazy_IntAttr:$scratch,
                        Lazy_IntAttr:$copied, UnitAttr:$continued,
                        DefaultValuedAttr<I64Attr, "1">:$threads,
-                       OptionalAttr<DenseI64ArrayAttr>:$gemm);
+                       OptionalAttr<DenseI64ArrayAttr>:$gemm,
+                       OptionalAttr<DenseI64ArrayAttr>:$parameters);
   let assemblyFormat = [{
     $callee `(` $buffers `)` `offsets` $offsets `units` $units `work` $work
     `scratch` $scratch `copied` $copied (`continued` $continued^)? attr-dict

@@ -261,7 +261,8 @@ def Lazy_WindowOp : Lazy_View<"window",
     "A strided view of the input's row-major elements"> {
   let description = [{
     Stands for any chain of views, and reads what a `lazy.write` with the same
-    offset and strides wrote. Elements may repeat only along a stride of 0.
+    offset and strides wrote. Elements may repeat, as the patches of a
+    convolution do.
   }];
 }
 
@@ -335,13 +336,27 @@ def Lazy_CumsumOp : Lazy_Primitive<"cumsum", "Scan"> {
   let assemblyFormat = "$input `axis` $axis attr-dict `:` type($input)";
 }
 
-def Lazy_MatmulOp : Lazy_Primitive<"matmul", "Contraction"> {
-  let summary = "Matrix products over the last two axes, with equal batch axes";
-  let types = "Number";
+class Lazy_Product<string mnemonic, string types_, string summary_>
+    : Lazy_Primitive<mnemonic, "Contraction"> {
+  let summary = summary_;
+  let shapeRule = "Matmul";
+  let types = types_;
   let cost = 1;
   let arguments = (ins Lazy_Tensor:$lhs, Lazy_Tensor:$rhs);
   let assemblyFormat = [{
     $lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def Lazy_MatmulOp : Lazy_Product<"matmul", "Number",
+    "Matrix products over the last two axes, with equal batch axes">;
+
+def Lazy_AttendOp : Lazy_Product<"attend", "Float",
+    "The softmax of each row of `lhs`, times `rhs`"> {
+  let description = [{
+    `--lazy-form-attention` makes this op, and `--lazy-decompose` takes it apart.
+    Its kernel also computes the product and the pointwise ops that `lhs` comes
+    from, a block at a time, so that no score is stored.
   }];
 }
 
@@ -370,6 +385,34 @@ def Lazy_WriteOp : Lazy_Primitive<"write", "Update"> {
   let assemblyFormat = [{
     $value `into` $dest `offset` $offset `strides` $strides attr-dict
     `:` type($value) `into` type($dest)
+  }];
+}
+
+def Lazy_DynamicWindowOp : Lazy_Primitive<"dynamic_window", "Gather"> {
+  let summary = "A `lazy.window` whose place is given when the program runs";
+  let description = [{
+    `offset` is an `i64` scalar: the row-major position of the lowest element
+    that the window reaches. One that is negative or too large puts the window at
+    the end. A plan adds the offset to an address before any kernel runs, so it
+    must be an argument of the function. No element may be reached twice.
+  }];
+  let shapeRule = "Window";
+  let arguments = (ins Lazy_Tensor:$input, Lazy_Tensor:$offset,
+                       Lazy_IntsAttr:$shape, Lazy_IntsAttr:$strides);
+  let assemblyFormat = [{
+    $input `offset` $offset `shape` $shape `strides` $strides attr-dict
+    `:` type($input) `,` type($offset) `->` type($result)
+  }];
+}
+
+def Lazy_DynamicWriteOp : Lazy_Primitive<"dynamic_write", "Update"> {
+  let summary = "A `lazy.write` with the offset of a `lazy.dynamic_window`";
+  let shapeRule = "Write";
+  let arguments = (ins Lazy_Tensor:$dest, Lazy_Tensor:$offset,
+                       Lazy_Tensor:$value, Lazy_IntsAttr:$strides);
+  let assemblyFormat = [{
+    $value `into` $dest `offset` $offset `strides` $strides attr-dict
+    `:` type($value) `into` type($dest) `,` type($offset)
   }];
 }
 

@@ -11,6 +11,7 @@
 #include "latten/Support/Shape.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
@@ -28,6 +29,13 @@ using Axis = unsigned;
 /// Stands for a position that is read from memory, in a gather or a scatter.
 inline constexpr Axis IndirectAxis = 63;
 
+/// In a kernel that serves many sizes, an extent, weight, constant or divisor
+/// may stand for a parameter that the launch supplies. Such a number reads as a
+/// very large one, and no arithmetic may be done on it.
+inline constexpr int64_t FirstParameter = int64_t(1) << 60;
+inline bool isParameter(int64_t number) { return number >= FirstParameter; }
+void printNumber(llvm::raw_ostream &os, int64_t number);
+
 class AxisSet {
 public:
   AxisSet() = default;
@@ -43,6 +51,7 @@ public:
   void operator|=(AxisSet other) { bits |= other.bits; }
   bool operator==(const AxisSet &) const = default;
 
+  uint64_t getBits() const { return bits; }
   /// The members, in ascending order.
   llvm::SmallVector<Axis, 8> list() const;
 
@@ -88,7 +97,8 @@ public:
 
   int64_t getConstant() const { return constant; }
   llvm::ArrayRef<Term> getTerms() const { return terms; }
-  IndexExpr withoutConstant() const { return *this + -constant; }
+  IndexExpr withoutConstant() const;
+  // Of an expression without parameters.
   int64_t min() const;
   int64_t max() const;
   AxisSet axes() const;
@@ -97,12 +107,17 @@ public:
 
   /// How far one step of `axis` moves; none if that is not always the same.
   std::optional<int64_t> stride(Axis axis) const;
+  /// The terms that depend on `axis` alone, and a rest that is free of it.
+  std::optional<std::pair<IndexExpr, IndexExpr>> separate(Axis axis) const;
   /// Whether this is linear and gives every point of its axes its own value.
   bool isInjective() const;
 
   /// Replaces each variable by what `replace` gives for its atom.
   IndexExpr
   substitute(llvm::function_ref<IndexExpr(const Atom &)> replace) const;
+  /// Replaces each weight, constant and size, and simplifies nothing.
+  IndexExpr mapNumbers(llvm::function_ref<int64_t(int64_t)> replace) const;
+  bool hasParameters() const;
   /// Visits this expression and every dividend in it.
   void walk(llvm::function_ref<void(const IndexExpr &)> visit) const;
 
@@ -125,6 +140,9 @@ IndexExpr linearize(llvm::ArrayRef<IndexExpr> index, const Shape &shape);
 IndexExpr linearize(llvm::ArrayRef<IndexExpr> index, const Dims &strides,
                     int64_t offset);
 IndexTuple delinearize(IndexExpr position, const Shape &shape);
+
+/// With `withNumbers` false, equal for expressions that `mapNumbers` relates.
+llvm::hash_code hashExpr(const IndexExpr &expr, bool withNumbers = true);
 
 llvm::raw_ostream &operator<<(llvm::raw_ostream &os, const IndexExpr &expr);
 llvm::raw_ostream &operator<<(llvm::raw_ostream &os, AxisSet axes);

@@ -13,6 +13,7 @@
 #define LATTEN_TRANSFORMS_LOOPNEST_H
 
 #include "latten/Dialect/LazyOps.h"
+#include "latten/Ops/DynamicWindow.h"
 #include "latten/Transforms/IndexExpr.h"
 
 namespace latten {
@@ -23,8 +24,12 @@ struct Access {
     Direct,
     /// An operand of a matrix product.
     Factor,
+    /// On the way to the left operand of a `lazy.attend`.
+    Score,
     /// The source of a gather, which only views may lead to.
     Gathered,
+    /// The source or the offset of a dynamic window, which stay in memory.
+    Shifted,
     /// The destination of an update, which stays in memory.
     Updated
   };
@@ -44,6 +49,10 @@ struct ContractionAxes {
   Axis row, column, depth;
   /// The row-major number of a row among all batches, in the anchor's axes.
   IndexExpr anchorRow;
+  /// Whether the left operand goes through a softmax along `depth`.
+  bool hasSoftmax = false;
+  /// The inner axis of the product that the scores come from, if there is one.
+  std::optional<Axis> scoreDepth;
 };
 
 class LoopNest {
@@ -96,6 +105,9 @@ private:
   std::optional<Operands> enterContraction(mlir::OpResult result,
                                            const Access &access);
 
+  std::optional<Operands> enterScores(mlir::OpResult result,
+                                      const Access &access);
+
   llvm::SmallVector<int64_t, 8> extents;
   llvm::SmallVector<AxisSet, 4> levels;
   AxisSet parallel, unrolled, serial;
@@ -109,6 +121,9 @@ private:
 
 /// The index at which the view op that gives `result` reads its input.
 IndexTuple mapThroughView(mlir::OpResult result, const IndexTuple &index);
+
+/// The window of a `lazy.dynamic_window` or a `lazy.dynamic_write`.
+DynamicWindow getDynamicWindow(mlir::Operation *op);
 
 /// Every access to every value of a `lazy.kernel`.
 class KernelAccesses {
@@ -127,7 +142,8 @@ public:
   /// Null if nothing needs `value`. A result is stored from its first access.
   const Uses *lookup(mlir::Value value) const;
 
-  /// The position that the kernel stores result `index` at.
+  /// The position that the kernel stores result `index` at, less the offset of
+  /// a dynamic write.
   IndexExpr getStorePosition(unsigned index) const;
 
   /// Whether result `index` may be stored over input `input`, because each of

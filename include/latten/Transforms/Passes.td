@@ -56,6 +56,24 @@ def DecomposePass : Lazy_Pass<"lazy-decompose"> {
     - A `lazy.check_index` becomes arithmetic and a `lazy.report_index`.
     - Sums, products, scans and matrix products of half types go through `f32`.
     - A matrix product with a vector or a short inner axis becomes a sum.
+    - A `lazy.attend` becomes a softmax and a product.
+  }];
+}
+
+def SinkPermutesPass : Lazy_Pass<"lazy-sink-permutes"> {
+  let summary = "Do pointwise ops in the order of axes that their data has";
+  let description = [{
+    A pointwise op on the permuted result of a product or a reduction moves in
+    front of the permutation. It can then be that kernel's epilogue, and a chain
+    of convolutions keeps its channels innermost.
+  }];
+}
+
+def FormAttentionPass : Lazy_Pass<"lazy-form-attention"> {
+  let summary = "Turn a softmax between two products into a `lazy.attend`";
+  let description = [{
+    Applies where nothing else reads the scores or the weights. Only a CPU has
+    code for the result. Runs after `--lazy-simplify`.
   }];
 }
 

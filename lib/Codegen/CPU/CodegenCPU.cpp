@@ -32,41 +32,42 @@ public:
 
   SmallVector<KernelStage, 1> generate(const LoopGraph &graph,
                                        Workspace &workspace) override {
-    if (graph.product) {
-      TileSchedule schedule = scheduleTiles(graph, target, numThreads);
-      auto emit = [&](CodeBuilder &builder,
-                      const KernelParameters &parameters) {
-        emitTiles(builder, schedule, parameters);
-      };
-      return {{addKernel(schedule.print(), emit), schedule.countUnits(),
-               schedule.estimateWork(), schedule.scratchBytes()}};
-    }
+    if (graph.find(LoopNode::Attend))
+      return {addStage(scheduleAttention(graph, target), emitAttention)};
+    if (graph.product)
+      return {addStage(scheduleTiles(graph, target, numThreads), emitTiles)};
     SmallVector<KernelStage, 1> stages;
-    for (const LoopSchedule &schedule :
-         scheduleLoops(graph, target, workspace)) {
-      auto emit = [&](CodeBuilder &builder,
-                      const KernelParameters &parameters) {
-        emitLoops(builder, schedule, parameters);
-      };
-      stages.push_back({addKernel(schedule.print(), emit),
-                        schedule.countUnits(), schedule.work,
-                        schedule.scratchBytes});
-    }
+    for (LoopSchedule &schedule : scheduleLoops(graph, target, workspace))
+      stages.push_back(addStage(std::move(schedule), emitLoops));
     return stages;
   }
 
+  void generalize(LoopGraph &graph) override {
+    if (hooks.generalize)
+      hooks.generalize(graph);
+  }
+
 private:
-  std::string
-  addKernel(const std::string &key,
-            function_ref<void(CodeBuilder &, const KernelParameters &)> emit) {
+  template <typename Schedule>
+  KernelStage addStage(Schedule schedule,
+                       void (*emit)(CodeBuilder &, const Schedule &,
+                                    const KernelParameters &)) {
+    KernelStage stage{.units = schedule.countUnits(),
+                      .work = schedule.work,
+                      .scratch = schedule.scratchBytes,
+                      .parameters = schedule.graph.parameters};
+    // The code is for every launch with this key, so it must not see them.
+    llvm::fill(schedule.graph.parameters, 0);
     Type pointer = LLVM::LLVMPointerType::get(module.getContext());
     Type integer = IntegerType::get(module.getContext(), 64);
-    return addFunction(key, {pointer, integer, integer, pointer},
-                       [&](CodeBuilder &builder, func::FuncOp function) {
-                         ValueRange arguments = function.getArguments();
-                         emit(builder, {arguments[0], arguments[1],
-                                        arguments[2], arguments[3]});
-                       });
+    stage.function = addFunction(
+        schedule.print(), {pointer, integer, integer, pointer},
+        [&](CodeBuilder &builder, func::FuncOp function) {
+          ValueRange arguments = function.getArguments();
+          emit(builder, schedule,
+               {arguments[0], arguments[1], arguments[2], arguments[3]});
+        });
+    return stage;
   }
 
   const CPUTarget &target;

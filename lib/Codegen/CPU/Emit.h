@@ -3,6 +3,7 @@
 #ifndef LATTEN_LIB_CODEGEN_CPU_EMIT_H
 #define LATTEN_LIB_CODEGEN_CPU_EMIT_H
 
+#include "AttentionSchedule.h"
 #include "TileSchedule.h"
 #include "latten/Conversion/Loops/CodeBuilder.h"
 #include "latten/Conversion/Loops/LoopSchedule.h"
@@ -18,6 +19,8 @@ struct KernelParameters {
 
 void emitLoops(CodeBuilder &builder, const LoopSchedule &schedule,
                const KernelParameters &parameters);
+void emitAttention(CodeBuilder &builder, const AttentionSchedule &schedule,
+                   const KernelParameters &parameters);
 void emitTiles(CodeBuilder &builder, const TileSchedule &schedule,
                const KernelParameters &parameters);
 

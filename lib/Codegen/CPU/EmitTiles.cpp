@@ -1,7 +1,6 @@
-//===- EmitTiles.cpp - The code of a matrix product -----------------------===//
+//===- EmitTiles.cpp - Code for a tile schedule ---------------------------===//
 
 #include "Emit.h"
-
 #include "latten/Conversion/Loops/NodeEmitter.h"
 
 using namespace mlir;
@@ -18,8 +17,13 @@ public:
   TileEmitter(CodeBuilder &builder, const TileSchedule &schedule,
               const KernelParameters &parameters)
       : builder(builder), schedule(schedule), graph(schedule.graph),
-        axes(*graph.product), type(schedule.type), lanes(schedule.lanes),
-        parameters(parameters), nodes(builder, graph, parameters.addresses) {}
+        axes(*graph.product), shape(schedule.tile), type(shape.type),
+        lanes(shape.lanes), parameters(parameters),
+        nodes(builder, graph, parameters.addresses),
+        rows(nodes.getExtent(axes.row)), columns(nodes.getExtent(axes.column)),
+        depth(nodes.getExtent(axes.depth)),
+        paddedStretch(nodes.getNumber(schedule.paddedStretch)) {}
+
   void emit();
 
 private:
@@ -28,29 +32,39 @@ private:
   void packRhs();
   void packRhsTransposed();
   void packLhs(Int firstTile, Int endTile);
+  void listOffsets();
   Values multiply(Int tile, Int groupTile, Int panel);
   void emitTile(Int tile, Int groupTile, Int panel);
   void emitEpilogue(Int tile, Int panel, Value totals);
 
   Int firstRowOf(Int tile);
+  /// The rows of a tile that exist.
+  Int countTileRows() {
+    return rows.known ? shape.rows : builder.min(rows, shape.rows);
+  }
   Int firstColumnOf(Int panel) {
-    return builder.add(blockColumn, builder.mul(panel, schedule.tileColumns()));
+    return builder.add(blockColumn, builder.mul(panel, shape.columns()));
   }
   Value locateRhs(Int panel, Int step, Int vector);
   Value locateLhs(Int groupTile, Int row, Int step);
+  Value locateOffset(Int step) {
+    return builder.offset(locateLhs(0, 0, 0), DType::Int64, step);
+  }
   void bindColumns(Int panel, Int vector);
-  Value getOperand(unsigned index, int64_t count) {
-    return nodes.get(graph[schedule.product].operands[index], count);
+  NodeId getOperand(unsigned index) const {
+    return graph[schedule.product].operands[index];
   }
 
   CodeBuilder &builder;
   const TileSchedule &schedule;
   const LoopGraph &graph;
   ProductAxes axes;
+  RegisterTile shape;
   DType type;
   int64_t lanes;
   KernelParameters parameters;
   NodeEmitter nodes;
+  Int rows, columns, depth, paddedStretch;
 
   // The current unit and stretch.
   Int blockRow = 0, blockColumn = 0, numTiles = 0, numPanels = 0;
@@ -61,47 +75,48 @@ private:
 
 /// The last tile moves up to overlap the one before, so that all are whole.
 Int TileEmitter::firstRowOf(Int tile) {
-  Int row = builder.add(blockRow, builder.mul(tile, schedule.tileRows));
-  return schedule.rows % schedule.tileRows
-             ? builder.min(row, schedule.rows - schedule.tileRows)
-             : row;
+  Int row = builder.add(blockRow, builder.mul(tile, shape.rows));
+  return nodes.isMultiple(axes.row, shape.rows)
+             ? row
+             : builder.min(row, builder.sub(rows, countTileRows()));
 }
 
 Value TileEmitter::locateRhs(Int panel, Int step, Int vector) {
-  Int line = builder.add(builder.mul(panel, schedule.paddedStretch()), step);
+  Int line = builder.add(builder.mul(panel, paddedStretch), step);
   return builder.offset(parameters.scratch, type,
-                        builder.add(builder.mul(line, schedule.tileColumns()),
+                        builder.add(builder.mul(line, shape.columns()),
                                     builder.mul(vector, lanes)));
 }
 
 Value TileEmitter::locateLhs(Int groupTile, Int row, Int step) {
   int64_t height = schedule.paddedTileRows();
-  int64_t length = schedule.paddedStretch();
-  Int tile = builder.add(builder.mul(groupTile, height * length),
-                         schedule.packedRhsSize());
+  Int tile =
+      builder.add(builder.mul(groupTile, builder.mul(paddedStretch, height)),
+                  nodes.getNumber(schedule.lhsStart));
   Int within = schedule.lhsPacking == Packing::Across
                    ? builder.add(builder.mul(step, height), row)
-                   : builder.add(step, builder.mul(row, length));
+                   : builder.add(step, builder.mul(row, paddedStretch));
   return builder.offset(parameters.scratch, type, builder.add(tile, within));
 }
 
 void TileEmitter::bindColumns(Int panel, Int vector) {
   Int column = builder.add(firstColumnOf(panel), builder.mul(vector, lanes));
-  int64_t inLastPanel = schedule.columns % schedule.tileColumns();
-  bool isWhole = inLastPanel == 0 ||
-                 (vector.known && (*vector.known + 1) * lanes <= inLastPanel);
+  bool isWhole =
+      nodes.isMultiple(axes.column, shape.columns()) ||
+      (columns.known && vector.known &&
+       (*vector.known + 1) * lanes <= *columns.known % shape.columns());
   nodes.bindVector(axes.column, column, lanes,
-                   isWhole ? lanes : builder.sub(schedule.columns, column));
+                   isWhole ? lanes : builder.sub(columns, column));
 }
 
 void TileEmitter::packRhs() {
   builder.loop(0, numSteps, 1, [&](Int step) {
     builder.loop(0, numPanels, 1, [&](Int panel) {
-      for (int64_t vector = 0; vector < schedule.tileVectors; ++vector) {
+      for (int64_t vector = 0; vector < shape.vectors; ++vector) {
         NodeEmitter::Scope scope(nodes);
         nodes.bind(axes.depth, builder.add(firstStep, step));
         bindColumns(panel, vector);
-        Value value = getOperand(1, lanes);
+        Value value = nodes.get(getOperand(1), lanes);
         builder.store(value, locateRhs(panel, step, vector), type);
       }
     });
@@ -109,36 +124,36 @@ void TileEmitter::packRhs() {
 }
 
 void TileEmitter::packRhsTransposed() {
-  builder.loop(
-      0, builder.mul(numPanels, schedule.tileVectors), 1, [&](Int number) {
-        Int panel = builder.div(number, schedule.tileVectors);
-        Int vector = builder.rem(number, schedule.tileVectors);
-        Int column = builder.add(blockColumn, builder.mul(number, lanes));
-        // A panel may reach past the last column by whole vectors.
-        if (schedule.columns % schedule.tileColumns())
-          column = builder.min(column, (schedule.columns - 1) / lanes * lanes);
-        builder.loop(0, numSteps, lanes, [&](Int step) {
-          Values square = nodes.computeTransposed(
-              graph[schedule.product].operands[1], {axes.column, column},
-              {axes.depth, builder.add(firstStep, step)}, lanes);
-          for (int64_t lane = 0; lane < lanes; ++lane)
-            builder.store(square[lane],
-                          locateRhs(panel, builder.add(step, lane), vector),
-                          type);
-        });
-      });
+  builder.loop(0, builder.mul(numPanels, shape.vectors), 1, [&](Int number) {
+    Int panel = builder.div(number, shape.vectors);
+    Int vector = builder.rem(number, shape.vectors);
+    Int column = builder.add(blockColumn, builder.mul(number, lanes));
+    // A panel may reach past the last column by whole vectors.
+    if (!nodes.isMultiple(axes.column, shape.columns()))
+      column = builder.min(
+          column,
+          builder.mul(builder.div(builder.sub(columns, 1), lanes), lanes));
+    builder.loop(0, numSteps, lanes, [&](Int step) {
+      Values square = nodes.computeTransposed(
+          getOperand(1), {axes.column, column},
+          {axes.depth, builder.add(firstStep, step)}, lanes);
+      for (int64_t lane = 0; lane < lanes; ++lane)
+        builder.store(square[lane],
+                      locateRhs(panel, builder.add(step, lane), vector), type);
+    });
+  });
 }
 
 void TileEmitter::packLhs(Int firstTile, Int endTile) {
   if (schedule.lhsPacking == Packing::AlongDepth) {
-    builder.loop(0, schedule.tileRows, 1, [&](Int row) {
+    builder.loop(0, countTileRows(), 1, [&](Int row) {
       builder.loop(0, numSteps, lanes, [&](Int step) {
         NodeEmitter::Scope scope(nodes);
         nodes.bind(axes.row, builder.add(firstRowOf(firstTile), row));
         Int position = builder.add(firstStep, step);
         nodes.bindVector(axes.depth, position, lanes,
                          builder.sub(numSteps, step));
-        Value value = getOperand(0, lanes);
+        Value value = nodes.get(getOperand(0), lanes);
         builder.store(value, locateLhs(0, row, step), type);
       });
     });
@@ -149,51 +164,62 @@ void TileEmitter::packLhs(Int firstTile, Int endTile) {
       NodeEmitter::Scope scope(nodes);
       nodes.bind(axes.depth, builder.add(firstStep, step));
       nodes.bindVector(axes.row, firstRowOf(tile), schedule.paddedTileRows(),
-                       schedule.tileRows);
-      Value value = getOperand(0, schedule.paddedTileRows());
+                       countTileRows());
+      Value value = nodes.get(getOperand(0), schedule.paddedTileRows());
       builder.store(value, locateLhs(builder.sub(tile, firstTile), 0, step),
                     type);
     });
   });
 }
 
+void TileEmitter::listOffsets() {
+  IndexExpr offset = graph[getOperand(0)].index.separate(axes.depth)->first;
+  builder.loop(0, numSteps, 1, [&](Int step) {
+    NodeEmitter::Scope scope(nodes);
+    nodes.bind(axes.depth, builder.add(firstStep, step));
+    builder.store(builder.toValue(nodes.evaluate(offset)), locateOffset(step),
+                  DType::Int64);
+  });
+}
+
 /// The sums of one tile over the current stretch, row by row.
 Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
+  // Rows that do not exist repeat the last.
+  SmallVector<Int> tileRows;
+  for (int64_t row = 0; row < shape.rows; ++row)
+    tileRows.push_back(builder.min(row, builder.sub(countTileRows(), 1)));
   Int firstRow = firstRowOf(tile);
-  Values sums(schedule.tileRows * schedule.tileVectors,
-              emitConstant(builder, type, 0, lanes));
-  builder.loop(0, numSteps, 1, sums, [&](Int step) {
-    Int position = builder.add(firstStep, step);
-    Values right;
-    for (int64_t vector = 0; vector < schedule.tileVectors; ++vector) {
-      NodeEmitter::Scope scope(nodes);
-      if (schedule.rhsPacking != Packing::None) {
-        right.push_back(
-            builder.load(locateRhs(panel, step, vector), type, lanes));
-        continue;
-      }
-      nodes.bind(axes.depth, position);
-      bindColumns(panel, vector);
-      right.push_back(getOperand(1, lanes));
-    }
-    Value *sum = sums.begin();
-    for (int64_t row = 0; row < schedule.tileRows; ++row) {
-      NodeEmitter::Scope scope(nodes);
-      nodes.bind(axes.depth, position);
-      nodes.bind(axes.row, builder.add(firstRow, row));
-      Value left =
-          schedule.lhsPacking == Packing::None
-              ? getOperand(0, lanes)
-              : builder.splat(
-                    builder.load(locateLhs(groupTile, row, step), type, 0),
-                    lanes);
-      for (Value factor : right) {
-        *sum = emitPointwise(builder, OpKind::Fma, type, type,
-                             {left, factor, *sum});
-        ++sum;
-      }
-    }
-  });
+  auto loadRight = [&](Int step, int64_t vector) {
+    if (schedule.rhsPacking != Packing::None)
+      return builder.load(locateRhs(panel, step, vector), type, lanes);
+    NodeEmitter::Scope scope(nodes);
+    nodes.bind(axes.depth, builder.add(firstStep, step));
+    bindColumns(panel, vector);
+    return nodes.get(getOperand(1), lanes);
+  };
+
+  SmallVector<NodeEmitter::Cursor, 0> cursors;
+  for (Int row : schedule.copiesLhs() ? ArrayRef<Int>() : tileRows) {
+    NodeEmitter::Scope scope(nodes);
+    nodes.bind(axes.row, builder.add(firstRow, row));
+    cursors.push_back(nodes.startCursor(getOperand(0), axes.depth));
+  }
+  Value offset;
+  auto loadLeft = [&](Int step, int64_t row) {
+    if (schedule.copiesLhs())
+      return builder.load(locateLhs(groupTile,
+                                    schedule.lhsPacking == Packing::Across
+                                        ? row
+                                        : tileRows[row],
+                                    step),
+                          type, 0);
+    if (schedule.lhsPacking == Packing::Offsets && row == 0)
+      offset = builder.load(locateOffset(step), DType::Int64, 0);
+    return nodes.get(cursors[row], builder.add(firstStep, step), offset);
+  };
+
+  Values sums = shape.zeros(builder);
+  shape.accumulate(builder, sums, numSteps, loadLeft, loadRight);
   return sums;
 }
 
@@ -202,19 +228,19 @@ Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
 void TileEmitter::emitEpilogue(Int tile, Int panel, Value totals) {
   Int firstRow = firstRowOf(tile);
   Int overlap = 0;
-  if (schedule.rows % schedule.tileRows)
-    overlap = builder.sub(
-        builder.add(blockRow, builder.mul(tile, schedule.tileRows)), firstRow);
+  if (!nodes.isMultiple(axes.row, shape.rows))
+    overlap = builder.sub(builder.add(blockRow, builder.mul(tile, shape.rows)),
+                          firstRow);
+
   int cost = 0;
   for (const LoopNode &node : graph.getNodes())
     cost += getCost(node);
-
-  builder.loop(overlap, schedule.tileRows, 1, [&](Int row) {
+  builder.loop(overlap, countTileRows(), 1, [&](Int row) {
     auto emitVector = [&](Int vector) {
       NodeEmitter::Scope scope(nodes);
       nodes.bind(axes.row, builder.add(firstRow, row));
       bindColumns(panel, vector);
-      Int place = builder.add(builder.mul(row, schedule.tileVectors), vector);
+      Int place = builder.add(builder.mul(row, shape.vectors), vector);
       nodes.define(
           schedule.product,
           builder.load(builder.offset(totals, type, builder.mul(place, lanes)),
@@ -223,21 +249,21 @@ void TileEmitter::emitEpilogue(Int tile, Int panel, Value totals) {
     };
     constexpr int mostUnrolledCost = 24;
     if (cost > mostUnrolledCost)
-      return builder.loop(0, schedule.tileVectors, 1, emitVector);
-    for (int64_t vector = 0; vector < schedule.tileVectors; ++vector)
+      return builder.loop(0, shape.vectors, 1, emitVector);
+    for (int64_t vector = 0; vector < shape.vectors; ++vector)
       emitVector(vector);
   });
 }
 
 void TileEmitter::emitTile(Int tile, Int groupTile, Int panel) {
   Values sums = multiply(tile, groupTile, panel);
-  Int start = schedule.packedRhsSize() + schedule.packedLhsSize();
-  if (schedule.stretch < schedule.depth) {
-    Int number = builder.add(builder.mul(tile, schedule.blockPanels), panel);
-    start = builder.add(
-        start, builder.mul(number, schedule.tileRows * schedule.tileColumns()));
-  }
-  Value totals = builder.offset(parameters.scratch, type, start);
+
+  Int number = builder.add(
+      builder.mul(tile, nodes.getNumber(schedule.blockPanels)), panel);
+  Value totals = builder.offset(
+      parameters.scratch, type,
+      builder.add(nodes.getNumber(schedule.totalsStart),
+                  builder.mul(number, nodes.getNumber(schedule.totalsStride))));
   auto locateSum = [&](size_t number) {
     return builder.offset(totals, type, static_cast<int64_t>(number) * lanes);
   };
@@ -248,7 +274,7 @@ void TileEmitter::emitTile(Int tile, Int groupTile, Int panel) {
   });
   for (auto [number, sum] : llvm::enumerate(sums))
     builder.store(sum, locateSum(number), type);
-  builder.ifLess(schedule.depth - 1, builder.add(firstStep, numSteps),
+  builder.ifLess(builder.sub(depth, 1), builder.add(firstStep, numSteps),
                  [&] { emitEpilogue(tile, panel, totals); });
 }
 
@@ -257,16 +283,19 @@ void TileEmitter::emitStretch() {
     packRhs();
   else if (schedule.rhsPacking == Packing::AlongDepth)
     packRhsTransposed();
-  builder.loop(0, numTiles, schedule.groupTiles, [&](Int firstTile) {
+  if (schedule.lhsPacking == Packing::Offsets)
+    listOffsets();
+
+  Int groupTiles = nodes.getNumber(schedule.groupTiles);
+  builder.loop(0, numTiles, groupTiles, [&](Int firstTile) {
     auto emitPanels = [&](Int tile, Int groupTile) {
       builder.loop(0, numPanels, 1,
                    [&](Int panel) { emitTile(tile, groupTile, panel); });
     };
-    Int endTile =
-        builder.min(builder.add(firstTile, schedule.groupTiles), numTiles);
-    if (schedule.lhsPacking != Packing::None)
+    Int endTile = builder.min(builder.add(firstTile, groupTiles), numTiles);
+    if (schedule.copiesLhs())
       packLhs(firstTile, endTile);
-    if (schedule.groupTiles == 1)
+    if (groupTiles.known == 1)
       return emitPanels(firstTile, 0);
     builder.loop(firstTile, endTile, 1, [&](Int tile) {
       emitPanels(tile, builder.sub(tile, firstTile));
@@ -275,42 +304,35 @@ void TileEmitter::emitStretch() {
 }
 
 void TileEmitter::emitUnit(Int unit) {
-  auto takeDigit = [&](int64_t base) {
-    Int digit = builder.rem(unit, base);
-    unit = builder.div(unit, base);
-    return digit;
-  };
   /// Gives the first element of a block, and how many pieces of `size` it has.
-  auto takeBlock = [&](int64_t extent, int64_t size, int64_t most) {
-    int64_t pieces = llvm::divideCeilSigned(extent, size);
-    Int first =
-        builder.mul(takeDigit(llvm::divideCeilSigned(pieces, most)), most);
-    Int count =
-        pieces % most ? builder.min(builder.sub(pieces, first), most) : most;
-    return std::pair(builder.mul(first, size), count);
+  auto takeBlock = [&](Int extent, int64_t size, Int most) {
+    Int pieces = builder.ceilDiv(extent, size);
+    Int first = builder.mul(
+        builder.takeDigit(unit, builder.ceilDiv(pieces, most)), most);
+    bool isEven =
+        pieces.known && most.known && *pieces.known % *most.known == 0;
+    return std::pair(builder.mul(first, size),
+                     isEven ? most
+                            : builder.min(builder.sub(pieces, first), most));
   };
-  std::tie(blockColumn, numPanels) =
-      takeBlock(schedule.columns, schedule.tileColumns(), schedule.blockPanels);
+  std::tie(blockColumn, numPanels) = takeBlock(
+      columns, shape.columns(), nodes.getNumber(schedule.blockPanels));
   std::tie(blockRow, numTiles) =
-      takeBlock(schedule.rows, schedule.tileRows, schedule.blockTiles);
-  SmallVector<Axis, 8> batch = schedule.batch.list();
-  for (Axis axis : llvm::reverse(batch))
-    nodes.bind(axis, takeDigit(graph.extents[axis]));
+      takeBlock(rows, shape.rows, nodes.getNumber(schedule.blockTiles));
+  nodes.bindDigits(schedule.batch, unit);
 
-  builder.loop(0, schedule.depth, schedule.stretch, [&](Int step) {
+  Int stretch = nodes.getNumber(schedule.stretch);
+  builder.loop(0, depth, stretch, [&](Int step) {
     firstStep = step;
-    numSteps =
-        schedule.depth % schedule.stretch
-            ? builder.min(builder.sub(schedule.depth, step), schedule.stretch)
-            : schedule.stretch;
+    numSteps = nodes.isMultiple(axes.depth, schedule.stretch)
+                   ? stretch
+                   : builder.min(builder.sub(depth, step), stretch);
     emitStretch();
   });
 }
 
 void TileEmitter::emit() {
-  for (auto [id, node] : llvm::enumerate(graph.getNodes()))
-    if (node.axes.empty())
-      nodes.get(id);
+  nodes.computeInvariants();
   builder.loop(parameters.firstUnit, parameters.endUnit, 1,
                [&](Int unit) { emitUnit(unit); });
 }

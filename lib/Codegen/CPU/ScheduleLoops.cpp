@@ -2,9 +2,10 @@
 
 #include "ScheduleLoops.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace latten;
 using namespace latten::cpu;
-using llvm::divideCeil;
 using llvm::SmallVector;
 
 /// Instructions per unit: enough to hide the decoding of its number.
@@ -19,6 +20,13 @@ static constexpr double MinTunedWork = 8192;
 /// The size, in the units of `getCost`, that unrolling may grow a body to.
 static constexpr int MaxUnrolledCost = 400;
 static constexpr int64_t MaxScratchBytes = 4 << 20;
+/// What a schedule for many sizes assumes of an extent that varies.
+static constexpr int64_t TypicalShortExtent = 128, TypicalLongExtent = 1 << 16;
+/// With fewer points than this, short extents are not worth a second schedule.
+static constexpr double MinPointsForShortAxes = 1 << 16;
+/// About a millisecond. Code for many sizes that wastes this much in each run
+/// would soon lose more than a compile costs.
+static constexpr double MaxWastedWork = 4e6;
 
 static int getTotalCost(const LoopGraph &graph) {
   int cost = 0;
@@ -42,7 +50,7 @@ static int64_t getNativeLanes(const LoopGraph &graph, Axis axis,
   for (const LoopStore &store : graph.stores)
     widest = std::max(widest, sizeOf(graph[store.operands[0]].type));
   return std::clamp<int64_t>(target.vectorBytes / (hasWords ? 4 : widest), 2,
-                             std::bit_ceil<uint64_t>(graph.extents[axis]));
+                             std::bit_ceil<uint64_t>(graph.getExtent(axis)));
 }
 
 static double estimateWork(const LoopSchedule &schedule) {
@@ -105,7 +113,7 @@ static void unrollShortAxes(LoopSchedule &schedule, const CPUTarget &target) {
   for (Axis axis : llvm::to_vector(llvm::reverse(schedule.order))) {
     const LoopGraph &graph = schedule.graph;
     if (schedule.work < MinTunedWork ||
-        graph.extents[axis] > MaxShuffledStride ||
+        graph.extents[axis] > MaxShuffledStride || !graph.canUnroll(axis) ||
         (schedule.vectorAxis | graph.serial).contains(axis) ||
         !graph.serial.empty())
       continue;
@@ -153,14 +161,16 @@ static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
     return;
   const LoopGraph &graph = schedule.graph;
   Axis axis = schedule.vectorAxis.list().front();
-  int64_t extent = graph.extents[axis];
+  int64_t extent = graph.getExtent(axis);
   int cost = getTotalCost(graph);
   int64_t accumulators =
       llvm::count_if(graph.getNodes(), [](const LoopNode &node) {
         return !node.reduced.empty();
       });
-  int64_t registers =
-      accumulators > 0 && accumulators <= 2 && cost <= 64 ? 4 : 2;
+  int64_t registers = accumulators > 0 && accumulators <= 2 && cost <= 64 &&
+                              !schedule.shortAxes.contains(axis)
+                          ? 4
+                          : 2;
   if (schedule.work < MinTunedWork || cost > MaxUnrolledCost / 2 ||
       graph.serial == schedule.vectorAxis || hasStridedAccess(schedule))
     registers = 1;
@@ -172,71 +182,172 @@ static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
                            schedule.lanes * registers > 128))
     registers /= 2;
   schedule.lanes *= registers;
-  schedule.alwaysMasks = target.hasMaskRegisters && extent > schedule.lanes &&
-                         extent % schedule.lanes != 0 &&
-                         (axis != schedule.order.back() || cost > 100);
+  schedule.alwaysMasks =
+      target.hasMaskRegisters &&
+      (graph.varies(axis) ||
+       (extent > schedule.lanes && extent % schedule.lanes != 0)) &&
+      (axis != schedule.order.back() || cost > 100);
 }
 
+/// The tile of `axis` that divides a unit into pieces of about `unitWork`.
+static int64_t chooseTileSize(const LoopSchedule &schedule, Axis axis,
+                              double unitWork) {
+  double work = schedule.work / static_cast<double>(schedule.countUnits());
+  int64_t steps = schedule.stepsOf(axis);
+  auto pieces = static_cast<int64_t>(std::clamp(work / unitWork, 1.0, 1e15));
+  return schedule.lanesOf(axis) * llvm::divideCeilSigned(steps, pieces);
+}
+
+namespace {
+/// Divides a schedule into units, in a way that can be repeated for other
+/// sizes.
+class GridPlanner {
+public:
+  explicit GridPlanner(LoopSchedule &schedule)
+      : schedule(schedule), graph(schedule.graph),
+        levels(getSortedLevels(graph)), outer(levels.front() - graph.serial) {}
+
+  /// Gives the reductions that the grid splits.
+  SmallVector<NodeId> choose(bool maySplit);
+  /// Sizes the same tiles for the present extents, as parameters.
+  void resize();
+  AxisSet getOuterAxes() const { return outer; }
+
+private:
+  void tileLoops(unsigned first, unsigned last, double unitWork);
+  bool walksColumns() const;
+
+  LoopSchedule &schedule;
+  LoopGraph &graph;
+  SmallVector<AxisSet> levels;
+  AxisSet outer;
+  /// What the last tiles of the grid were sized for. The others are fixed.
+  SmallVector<double> unitWorks;
+};
+} // namespace
+
 /// Adds tiles of the loops from `first` up to `last`, until a unit is small.
-static void tileLoops(LoopSchedule &schedule, unsigned first, unsigned last,
-                      double unitWork) {
+void GridPlanner::tileLoops(unsigned first, unsigned last, double unitWork) {
   for (unsigned depth = first; depth < last; ++depth) {
-    double work = schedule.work / static_cast<double>(schedule.countUnits());
     Axis axis = schedule.order[depth];
-    int64_t steps = schedule.stepsOf(axis);
-    auto pieces =
-        std::min(steps, static_cast<int64_t>(std::min(work / unitWork, 1e15)));
-    if (pieces <= 1)
+    int64_t size = chooseTileSize(schedule, axis, unitWork);
+    if (size >= graph.getExtent(axis))
       return;
-    int64_t step = schedule.vectorAxis.contains(axis) ? schedule.lanes : 1;
-    schedule.grid.push_back(
-        {axis, step * static_cast<int64_t>(divideCeil(steps, pieces))});
+    schedule.grid.push_back({axis, size});
+    unitWorks.push_back(unitWork);
   }
+}
+
+/// Summing columns from top to bottom would take one line from each page.
+bool GridPlanner::walksColumns() const {
+  Axis next = schedule.order[outer.size()];
+  return !(schedule.vectorAxis & outer).empty() &&
+         graph.count(schedule.vectorAxis) >
+             2.0 * static_cast<double>(schedule.lanes) &&
+         graph.getExtent(next) >= 8 * RowsPerBlock &&
+         schedule.work > 16 * UnitWork &&
+         llvm::any_of(graph.getNodes(), [&](const LoopNode &node) {
+           return node.kind == LoopNode::Load &&
+                  node.axes.includes(schedule.vectorAxis | AxisSet::of(next));
+         });
+}
+
+SmallVector<NodeId> GridPlanner::choose(bool maySplit) {
+  if (chooseSquares(schedule, SquareSide, MaxShuffledStride + 1))
+    return {};
+  unsigned numParallel = outer.size();
+  SmallVector<NodeId> reductions;
+  if (maySplit)
+    reductions = findSplittable(graph, outer);
+  bool splitsRows = !reductions.empty() && walksColumns();
+  if (splitsRows)
+    schedule.grid = {{schedule.order[numParallel], RowsPerBlock}};
+  tileLoops(0, numParallel, UnitWork);
+  if (splitsRows || reductions.empty())
+    return reductions;
+  size_t numOuterTiles = schedule.grid.size();
+  if (schedule.countUnits() < EnoughUnits)
+    tileLoops(numParallel, levels[1].size(), 4 * UnitWork);
+  if (schedule.grid.size() == numOuterTiles)
+    reductions.clear();
+  return reductions;
+}
+
+void GridPlanner::resize() {
+  SmallVector<LoopSchedule::Tile> tiles(
+      llvm::ArrayRef(schedule.grid).take_back(unitWorks.size()));
+  schedule.grid.pop_back_n(tiles.size());
+  for (auto [tile, unitWork] : llvm::zip(tiles, unitWorks)) {
+    tile.size = graph.addNumber(chooseTileSize(schedule, tile.axis, unitWork));
+    schedule.grid.push_back(tile);
+  }
+}
+
+/// Whether the length of `axis` bears on the speed of an inner loop.
+static bool isInner(const LoopGraph &graph, Axis axis) {
+  bool found = false;
+  forEachAccess(graph, axis, [&](AxisSet, std::optional<int64_t> stride, bool) {
+    found |= std::abs(stride.value_or(0)) == 1;
+  });
+  return found;
+}
+
+/// Every choice but the sizes of tiles is made for typical extents, so that a
+/// size that varies leads to at most two schedules: a short and a long one.
+static SmallVector<LoopSchedule, 1> scheduleStages(const LoopGraph &graph,
+                                                   const CPUTarget &target,
+                                                   Workspace &workspace,
+                                                   bool isSecondStage) {
+  LoopGraph typical = graph;
+  AxisSet varying = graph.getVaryingAxes() & graph.usedAxes();
+  AxisSet shortAxes;
+  for (Axis axis : varying.list()) {
+    bool isShort = !isSecondStage && graph.getExtent(axis) <= MaxShortExtent &&
+                   isInner(graph, axis) &&
+                   graph.count(graph.usedAxes()) >= MinPointsForShortAxes;
+    if (isShort)
+      shortAxes |= AxisSet::of(axis);
+    typical.parameters[graph.extents[axis] - FirstParameter] =
+        isShort || isSecondStage ? TypicalShortExtent : TypicalLongExtent;
+  }
+  SmallVector<LoopSchedule, 1> stages = {chooseVectorAxis(typical, target)};
+  LoopSchedule &schedule = stages.front();
+  schedule.shortAxes = shortAxes;
+
+  double work = schedule.work;
+  if (!varying.empty()) {
+    llvm::SaveAndRestore actual(schedule.graph.parameters, graph.parameters);
+    work = estimateWork(schedule);
+  }
+  if (work > MaxWastedWork && !varying.empty()) {
+    LoopGraph special = graph.specialize();
+    double least = chooseVectorAxis(special, target).work;
+    if (work > 2 * least && work - least > MaxWastedWork)
+      return scheduleStages(special, target, workspace, isSecondStage);
+  }
+
+  widenVectors(schedule, target);
+  GridPlanner grid(schedule);
+  SmallVector<NodeId> reductions =
+      grid.choose(/*maySplit=*/!isSecondStage || varying.empty());
+  schedule.graph.parameters = graph.parameters;
+  schedule.work = work;
+  if (!varying.empty())
+    grid.resize();
+  SmallVector<LoopSchedule, 1> later;
+  if (!reductions.empty())
+    later = scheduleStages(
+        splitReductions(schedule, reductions, grid.getOuterAxes(), workspace),
+        target, workspace, /*isSecondStage=*/true);
+  planPasses(schedule, MaxScratchBytes);
+  for (NodeId id : schedule.transposedLoads)
+    schedule.scratchBytes += getSquareBytes(schedule.graph[id].type);
+  stages.append(later);
+  return stages;
 }
 
 SmallVector<LoopSchedule, 1> cpu::scheduleLoops(const LoopGraph &graph,
                                                 const CPUTarget &target,
                                                 Workspace &workspace) {
-  SmallVector<LoopSchedule, 1> stages = {chooseVectorAxis(graph, target)};
-  LoopSchedule &schedule = stages.front();
-  widenVectors(schedule, target);
-
-  SmallVector<AxisSet> levels = getSortedLevels(schedule.graph);
-  AxisSet outer = levels.front() - schedule.graph.serial;
-  unsigned numParallel = outer.size();
-  if (!chooseSquares(schedule, SquareSide, MaxShuffledStride + 1))
-    tileLoops(schedule, 0, numParallel, UnitWork);
-
-  SmallVector<NodeId> reductions = findSplittable(schedule.graph, outer);
-  if (!reductions.empty()) {
-    size_t numOuterTiles = schedule.grid.size();
-    Axis next = schedule.order[numParallel];
-    // Summing columns from top to bottom would take one line from each page.
-    bool walksColumns =
-        !(schedule.vectorAxis & outer).empty() &&
-        schedule.graph.count(schedule.vectorAxis) >
-            2.0 * static_cast<double>(schedule.lanes) &&
-        schedule.graph.extents[next] >= 8 * RowsPerBlock &&
-        schedule.work > 16 * UnitWork &&
-        llvm::any_of(schedule.graph.getNodes(), [&](const LoopNode &node) {
-          return node.kind == LoopNode::Load &&
-                 node.axes.includes(schedule.vectorAxis | AxisSet::of(next));
-        });
-    if (walksColumns) {
-      schedule.grid = {{next, RowsPerBlock}};
-      tileLoops(schedule, 0, numParallel, UnitWork);
-    } else if (schedule.countUnits() < EnoughUnits) {
-      tileLoops(schedule, numParallel, levels[1].size(), 4 * UnitWork);
-    }
-    if (walksColumns || schedule.grid.size() > numOuterTiles) {
-      LoopGraph finish =
-          splitReductions(schedule, reductions, outer, workspace);
-      stages.append(scheduleLoops(finish, target, workspace));
-    }
-  }
-  planPasses(stages.front(), MaxScratchBytes);
-  for (NodeId id : stages.front().transposedLoads)
-    stages.front().scratchBytes +=
-        getSquareBytes(stages.front().graph[id].type);
-  return stages;
+  return scheduleStages(graph, target, workspace, /*isSecondStage=*/false);
 }

@@ -1,8 +1,8 @@
-//===- TileSchedule.cpp - Tile and block sizes of a matrix product --------===//
+//===- TileSchedule.cpp - Tiles, packing and blocks of a product ----------===//
 
 #include "TileSchedule.h"
 
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <cmath>
 
@@ -17,88 +17,23 @@ static int64_t ceilDiv(int64_t count, int64_t size) {
   return llvm::divideCeilSigned(count, size);
 }
 
-int64_t TileSchedule::countRowBlocks() const {
-  return ceilDiv(rows, blockTiles * tileRows);
-}
-
-int64_t TileSchedule::countColumnBlocks() const {
-  return ceilDiv(columns, blockPanels * tileColumns());
-}
-
-int64_t TileSchedule::countUnits() const {
-  return static_cast<int64_t>(graph.count(batch)) * countRowBlocks() *
-         countColumnBlocks();
-}
-
-double TileSchedule::estimateWork() const {
-  return graph.count(graph.usedAxes()) / static_cast<double>(lanes) * 1.5;
-}
-
-int64_t TileSchedule::paddedStretch() const {
-  return ceilDiv(stretch, lanes) * lanes;
-}
-
-int64_t TileSchedule::paddedTileRows() const {
-  return static_cast<int64_t>(std::bit_ceil<uint64_t>(tileRows));
-}
-
-int64_t TileSchedule::packedRhsSize() const {
-  return rhsPacking == Packing::None
-             ? 0
-             : blockPanels * paddedStretch() * tileColumns();
-}
-
-int64_t TileSchedule::packedLhsSize() const {
-  return lhsPacking == Packing::None
-             ? 0
-             : groupTiles * paddedStretch() * paddedTileRows();
-}
-
-int64_t TileSchedule::totalsSize() const {
-  return tileRows * tileColumns() *
-         (stretch < depth ? blockTiles * blockPanels : 1);
-}
-
-int64_t TileSchedule::scratchBytes() const {
-  return (packedRhsSize() + packedLhsSize() + totalsSize()) * sizeOf(type);
-}
-
 std::string TileSchedule::print() const {
-  return graph.print() +
-         llvm::formatv("; tile {0}x{1}x{2} block {3}x{4} group {5} stretch {6} "
-                       "packing {7},{8}",
-                       tileRows, tileVectors, lanes, blockTiles, blockPanels,
-                       groupTiles, stretch, static_cast<int>(lhsPacking),
-                       static_cast<int>(rhsPacking))
-             .str();
+  std::string text = graph.print();
+  llvm::raw_string_ostream os(text);
+  os << "; tile " << tile.rows << 'x' << tile.vectors << 'x' << tile.lanes
+     << " packing " << static_cast<int>(lhsPacking) << ','
+     << static_cast<int>(rhsPacking) << " blocks";
+  for (int64_t number : {blockTiles, blockPanels, groupTiles, stretch,
+                         paddedStretch, lhsStart, totalsStart, totalsStride})
+    printNumber(os << ' ', number);
+  return text;
 }
 
-/// Cycles for one step of a tile, on a core that does two multiplications and
-/// two loads in each, with a latency of four.
-static double estimateStep(int64_t rows, int64_t vectors) {
-  auto loads = static_cast<double>(rows + 2 * vectors);
-  return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, 4.0}) +
-         loads / 16;
-}
-
-static void chooseTile(TileSchedule &schedule, const CPUTarget &target) {
-  double best = INFINITY;
-  for (int64_t vectors = 1; vectors <= 4; ++vectors) {
-    // The right operand takes `vectors` registers, and the left one takes one.
-    int64_t mostRows = (target.numVectorRegisters - vectors - 1) / vectors;
-    for (int64_t rows = 2;
-         rows <= std::min({mostRows, schedule.rows, int64_t(12)}); ++rows) {
-      double cycles = estimateStep(rows, vectors) *
-                      static_cast<double>(ceilDiv(schedule.rows, rows)) *
-                      static_cast<double>(
-                          ceilDiv(schedule.columns, vectors * schedule.lanes));
-      if (cycles < best) {
-        best = cycles;
-        schedule.tileRows = rows;
-        schedule.tileVectors = vectors;
-      }
-    }
-  }
+/// Cuts the inner axis evenly, into whole vectors.
+static int64_t chooseStretch(const TileSchedule &schedule, int64_t depth) {
+  int64_t lanes = schedule.tile.lanes;
+  int64_t even = ceilDiv(depth, ceilDiv(depth, MaxStretch));
+  return std::min(depth, ceilDiv(even, lanes) * lanes);
 }
 
 static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
@@ -115,7 +50,8 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   /// The bytes that one stretch of `operand` reaches over.
   auto spanOf = [&, depth = depth](NodeId operand) {
     return std::min<int64_t>(graph.getLargestStride(operand, depth), 1 << 30) *
-           schedule.stretch * sizeOf(schedule.type);
+           chooseStretch(schedule, graph.getTypicalExtent(depth)) *
+           sizeOf(schedule.tile.type);
   };
 
   // Rows are read an element at a time, so any layout that stays cached will
@@ -124,9 +60,13 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   schedule.lhsPacking = graph[lhs].operands.empty() && lhsIsCached
                             ? Packing::None
                             : cheapestPacking(lhs, row);
+  if (const LoopNode &node = graph[lhs];
+      node.operands.empty() && node.kind == LoopNode::Load &&
+      !node.index.stride(depth) && node.index.separate(depth))
+    schedule.lhsPacking = Packing::Offsets;
 
   // Packing pays once several tiles read a panel that is spread out.
-  int64_t readers = ceilDiv(schedule.rows, schedule.tileRows);
+  int64_t readers = ceilDiv(graph.getTypicalExtent(row), schedule.tile.rows);
   bool rhsIsCached = spanOf(rhs) <= target.level1Bytes / 2 || readers <= 1 ||
                      (readers <= 4 && spanOf(rhs) <= target.level2Bytes / 4);
   schedule.rhsPacking = graph[rhs].operands.empty() && rhsIsCached &&
@@ -138,30 +78,31 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
 /// Larger blocks pack less, and smaller ones share more evenly among threads.
 static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
                         int64_t numThreads) {
-  int64_t tiles = ceilDiv(schedule.rows, schedule.tileRows);
-  int64_t panels = ceilDiv(schedule.columns, schedule.tileColumns());
-  int64_t panelBytes = schedule.tileColumns() * sizeOf(schedule.type);
+  const LoopGraph &graph = schedule.graph;
+  const RegisterTile &tile = schedule.tile;
+  auto [row, column, depth] = *graph.product;
+  int64_t tiles = ceilDiv(graph.getExtent(row), tile.rows);
+  int64_t panels = ceilDiv(graph.getExtent(column), tile.columns());
+  int64_t panelBytes = tile.columns() * sizeOf(tile.type);
   int64_t mostPanels = std::clamp<int64_t>(
       target.level2Bytes / 2 / (panelBytes * schedule.stretch), 1, panels);
-  double step = estimateStep(schedule.tileRows, schedule.tileVectors);
+  double step = tile.estimateStep();
   // Cycles per step to bring in a panel, or a tile's rows, from a far cache.
-  double panelCost = static_cast<double>(schedule.tileVectors) *
+  double panelCost = static_cast<double>(tile.vectors) *
                      (schedule.rhsPacking == Packing::AlongDepth ? 8 : 5);
-  double tileCost = schedule.lhsPacking == Packing::None ? 1 : 4;
+  double tileCost = schedule.copiesLhs() ? 4 : 1;
 
   double best = INFINITY;
   for (int64_t across = mostPanels; across >= 1; --across) {
     int64_t mostTiles = tiles;
-    if (schedule.stretch < schedule.depth)
+    if (schedule.stretch < graph.getExtent(depth))
       mostTiles = std::clamp<int64_t>(
-          target.level2Bytes / 4 / (across * panelBytes * schedule.tileRows), 1,
-          tiles);
+          target.level2Bytes / 4 / (across * panelBytes * tile.rows), 1, tiles);
     int64_t fewest = ceilDiv(tiles, mostTiles);
     for (int64_t blocks = fewest; blocks <= fewest + 4 * numThreads; ++blocks) {
       int64_t down = ceilDiv(tiles, blocks);
-      int64_t units =
-          static_cast<int64_t>(schedule.graph.count(schedule.batch)) *
-          ceilDiv(tiles, down) * ceilDiv(panels, across);
+      int64_t units = static_cast<int64_t>(graph.count(schedule.batch)) *
+                      ceilDiv(tiles, down) * ceilDiv(panels, across);
       double unitCycles = static_cast<double>(down * across) * step +
                           static_cast<double>(across) * panelCost +
                           static_cast<double>(down) * tileCost;
@@ -172,11 +113,13 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
         best = rounds * unitCycles;
         schedule.blockTiles = down;
         schedule.blockPanels = across;
+        schedule.units = units;
       }
     }
   }
+
   int64_t tileBytes =
-      schedule.paddedTileRows() * schedule.stretch * sizeOf(schedule.type);
+      schedule.paddedTileRows() * schedule.stretch * sizeOf(tile.type);
   schedule.groupTiles =
       schedule.lhsPacking == Packing::Across
           ? std::clamp<int64_t>(target.level2Bytes / 4 / tileBytes, 1,
@@ -184,25 +127,60 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
           : 1;
 }
 
+static void placeScratch(TileSchedule &schedule) {
+  const RegisterTile &tile = schedule.tile;
+  bool keepsTotals = schedule.stretch <
+                     schedule.graph.getExtent(schedule.graph.product->depth);
+  schedule.paddedStretch = ceilDiv(schedule.stretch, tile.lanes) * tile.lanes;
+  schedule.lhsStart =
+      schedule.rhsPacking == Packing::None
+          ? 0
+          : schedule.blockPanels * schedule.paddedStretch * tile.columns();
+  schedule.totalsStart = schedule.lhsStart;
+  if (schedule.lhsPacking == Packing::Offsets)
+    schedule.totalsStart +=
+        schedule.paddedStretch * sizeOf(DType::Int64) / sizeOf(tile.type);
+  else if (schedule.copiesLhs())
+    schedule.totalsStart += schedule.groupTiles * schedule.paddedStretch *
+                            schedule.paddedTileRows();
+  schedule.totalsStride = keepsTotals ? tile.size() : 0;
+  int64_t numTotals =
+      keepsTotals ? schedule.blockTiles * schedule.blockPanels : 1;
+  schedule.scratchBytes =
+      (schedule.totalsStart + numTotals * tile.size()) * sizeOf(tile.type);
+}
+
+/// Makes parameters of the numbers that follow from an extent that varies.
+static void generalizeBlocks(TileSchedule &schedule) {
+  LoopGraph &graph = schedule.graph;
+  if (graph.getVaryingAxes().empty())
+    return;
+  for (int64_t *number : {&schedule.blockTiles, &schedule.blockPanels,
+                          &schedule.lhsStart, &schedule.totalsStart})
+    *number = graph.addNumber(*number);
+  schedule.groupTiles = graph.addNumber(schedule.groupTiles,
+                                        schedule.lhsPacking == Packing::Across);
+  for (int64_t *number :
+       {&schedule.stretch, &schedule.paddedStretch, &schedule.totalsStride})
+    *number = graph.addNumber(*number, graph.varies(graph.product->depth));
+}
+
 TileSchedule cpu::scheduleTiles(const LoopGraph &graph, const CPUTarget &target,
                                 int numThreads) {
-  TileSchedule schedule{graph};
-  schedule.product = graph.findProduct();
+  TileSchedule schedule{graph, graph.findProduct()};
+  const LoopNode &product = graph[schedule.product];
   auto [row, column, depth] = *graph.product;
-  schedule.type = graph[schedule.product].type;
-  schedule.batch =
-      graph[schedule.product].axes - AxisSet::of(row) - AxisSet::of(column);
-  schedule.rows = graph.extents[row];
-  schedule.columns = graph.extents[column];
-  schedule.depth = graph.extents[depth];
-  // Packing transposes squares of registers, which must stay few.
-  schedule.lanes =
-      std::min<int64_t>(target.vectorBytes / sizeOf(schedule.type), 16);
-  int64_t even = ceilDiv(schedule.depth, ceilDiv(schedule.depth, MaxStretch));
-  schedule.stretch =
-      std::min(schedule.depth, ceilDiv(even, schedule.lanes) * schedule.lanes);
-  chooseTile(schedule, target);
+  schedule.batch = product.axes - AxisSet::of(row) - AxisSet::of(column);
+  schedule.tile =
+      RegisterTile::choose(product.type, graph.getTypicalExtent(row),
+                           graph.getTypicalExtent(column), target);
+  schedule.work = graph.count(graph.usedAxes()) /
+                  static_cast<double>(schedule.tile.lanes) * 1.5;
+
+  schedule.stretch = chooseStretch(schedule, graph.getExtent(depth));
   choosePacking(schedule, target);
   chooseBlock(schedule, target, numThreads);
+  placeScratch(schedule);
+  generalizeBlocks(schedule);
   return schedule;
 }

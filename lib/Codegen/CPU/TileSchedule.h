@@ -11,7 +11,7 @@
 #ifndef LATTEN_LIB_CODEGEN_CPU_TILESCHEDULE_H
 #define LATTEN_LIB_CODEGEN_CPU_TILESCHEDULE_H
 
-#include "latten/Codegen/CPU/Target.h"
+#include "RegisterTile.h"
 #include "latten/Conversion/LoopGraph.h"
 
 namespace latten::cpu {
@@ -24,40 +24,41 @@ struct TileSchedule {
     /// It is copied in vectors along the inner axis.
     AlongDepth,
     /// It is copied in vectors along its other axis.
-    Across
+    Across,
+    /// It is read where it lies, through a table of the offset of each step.
+    /// That serves the overlapping patches of an image.
+    Offsets
   };
 
   LoopGraph graph;
   NodeId product;
-  DType type;
   AxisSet batch;
-  int64_t rows, columns, depth;
+  RegisterTile tile;
+  Packing lhsPacking, rhsPacking;
 
-  /// A tile is `tileRows` rows of `tileVectors` registers.
-  int64_t lanes, tileRows, tileVectors;
+  // The numbers from here to `totalsStride` may be parameters of the graph.
+
   /// A unit is this many tiles down and across.
   int64_t blockTiles, blockPanels;
   /// The left operand is packed this many tiles at a time.
   int64_t groupTiles;
-  /// The length of a stretch of the inner axis.
-  int64_t stretch;
-  Packing lhsPacking, rhsPacking;
+  /// The length of a stretch of the inner axis, and the room that it takes.
+  int64_t stretch, paddedStretch;
+  /// Scratch memory holds the right operand, the left one, and the totals of
+  /// each tile, or of one if there is only one stretch. These count elements.
+  int64_t lhsStart, totalsStart, totalsStride;
 
-  int64_t tileColumns() const { return lanes * tileVectors; }
-  int64_t countRowBlocks() const;
-  int64_t countColumnBlocks() const;
-  int64_t countUnits() const;
-  double estimateWork() const;
+  int64_t units, scratchBytes;
+  double work;
 
-  // Scratch memory holds these three in order. The sizes are in elements.
-  int64_t paddedStretch() const;
+  int64_t countUnits() const { return units; }
+  bool copiesLhs() const {
+    return lhsPacking == Packing::Across || lhsPacking == Packing::AlongDepth;
+  }
   /// The lanes that one step of a tile takes, if the left operand is `Across`.
-  int64_t paddedTileRows() const;
-  int64_t packedRhsSize() const;
-  int64_t packedLhsSize() const;
-  int64_t totalsSize() const;
-  int64_t scratchBytes() const;
-
+  int64_t paddedTileRows() const {
+    return static_cast<int64_t>(std::bit_ceil<uint64_t>(tile.rows));
+  }
   std::string print() const;
 };
 

@@ -1,6 +1,9 @@
 //===- Primitives.cpp - Each primitive as upstream ops --------------------===//
 
 #include "Primitives.h"
+#include "latten/Ops/DynamicWindow.h"
+#include "latten/Ops/InferContext.h"
+#include "latten/Ops/Softmax.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -27,6 +30,7 @@ struct Lowering {
   TypedTensor reduction();
   TypedTensor cumsum();
   TypedTensor matmul();
+  TypedTensor attend();
   TypedTensor concat();
   TypedTensor write();
   TypedTensor checkIndex();
@@ -36,6 +40,7 @@ struct Lowering {
   /// Copies `input`, whose axis `i` is read at `positions[i]`.
   TypedTensor rearrange(const TypedTensor &input,
                         ArrayRef<AffineExpr> positions);
+  Value getWindowStart();
   /// Where the op's offset and strides put the element at `indices`.
   Value getFlatPosition(ValueRange indices);
   /// `indices` with `index` on the op's axis, kept within the first input.
@@ -125,8 +130,22 @@ TypedTensor Lowering::slice() {
   return reverses ? rearrange(forward, positions) : forward;
 }
 
+Value Lowering::getWindowStart() {
+  if (kind == OpKind::Window || kind == OpKind::Write)
+    return b.getIndex(attrs.getInt("offset"));
+  DynamicWindow window(kind == OpKind::DynamicWindow ? result.shape
+                                                     : inputs[2].desc.shape,
+                       attrs.getDims("strides"));
+  Value offset = arith::MinUIOp::create(
+      b, b.extract(inputs[1], {}),
+      b.getInt64(inputs[0].desc.numElements() - window.span));
+  return arith::AddIOp::create(
+      b, arith::IndexCastOp::create(b, b.getIndexType(), offset),
+      b.getIndex(window.layout.offset));
+}
+
 Value Lowering::getFlatPosition(ValueRange indices) {
-  Value position = b.getIndex(attrs.getInt("offset"));
+  Value position = getWindowStart();
   for (auto [index, stride] : llvm::zip(indices, attrs.getInts("strides"))) {
     Value distance = arith::MulIOp::create(b, index, b.getIndex(stride));
     position = arith::AddIOp::create(b, position, distance);
@@ -221,6 +240,48 @@ TypedTensor Lowering::matmul() {
   return b.convert(b.reshape(product, result.shape), result.dtype);
 }
 
+namespace {
+/// Lowers terms as they are emitted.
+class LinalgEmitter : public Emitter {
+public:
+  explicit LinalgEmitter(TensorBuilder &builder) : builder(builder) {}
+
+  Term wrap(const TypedTensor &tensor) {
+    tensors.push_back(tensor);
+    return {this, static_cast<unsigned>(tensors.size() - 1)};
+  }
+  const TypedTensor &unwrap(Term term) const { return tensors[term.id]; }
+  TensorDesc describe(Term term) const override { return unwrap(term).desc; }
+  Term emit(OpKind kind, ArrayRef<Term> operands,
+            ArrayRef<int64_t> attributes) override {
+    SmallVector<TypedTensor, 3> inputs;
+    SmallVector<const TensorDesc *, 3> descs;
+    for (Term operand : operands) {
+      inputs.push_back(unwrap(operand));
+      descs.push_back(&unwrap(operand).desc);
+    }
+    InferContext ctx(getOpInfo(kind), descs, attributes);
+    [[maybe_unused]] bool isValid = ctx.run();
+    assert(isValid && "invalid primitive");
+    return wrap(
+        Lowering{builder, kind, inputs, ctx.attrs(), ctx.result(), 0}.lower());
+  }
+
+private:
+  TensorBuilder &builder;
+  SmallVector<TypedTensor, 0> tensors;
+};
+} // namespace
+
+TypedTensor Lowering::attend() {
+  if (inputs[0].desc.numElements() == 0)
+    return b.fill({result, 0});
+  LinalgEmitter emitter(b);
+  Term weights = terms::softmax(emitter.wrap(inputs[0]));
+  return emitter.unwrap(
+      terms::apply(OpKind::Matmul, {weights, emitter.wrap(inputs[1])}));
+}
+
 //===----------------------------------------------------------------------===//
 // Assembling and indexing
 //===----------------------------------------------------------------------===//
@@ -238,7 +299,7 @@ TypedTensor Lowering::concat() {
 }
 
 TypedTensor Lowering::write() {
-  const TypedTensor &value = inputs[1];
+  const TypedTensor &value = inputs.back();
   TypedTensor flat = b.updateInLoops(
       b.flatten(inputs[0]), value.desc.shape,
       [&](const TypedTensor &dest, ValueRange indices) {
@@ -326,6 +387,7 @@ TypedTensor Lowering::lower() {
   case OpKind::Slice:
     return slice();
   case OpKind::Window:
+  case OpKind::DynamicWindow:
     return window();
   case OpKind::SplitByRef:
     return piece();
@@ -333,9 +395,12 @@ TypedTensor Lowering::lower() {
     return cumsum();
   case OpKind::Matmul:
     return matmul();
+  case OpKind::Attend:
+    return attend();
   case OpKind::Concat:
     return concat();
   case OpKind::Write:
+  case OpKind::DynamicWrite:
     return write();
   case OpKind::CheckIndex:
     return checkIndex();

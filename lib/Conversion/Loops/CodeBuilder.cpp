@@ -44,11 +44,17 @@ Int CodeBuilder::sub(Int lhs, Int rhs) {
   return binary<arith::SubIOp>(lhs, rhs, [](auto a, auto b) { return a - b; });
 }
 
-Int CodeBuilder::mul(Int lhs, int64_t factor) {
-  if (factor == 0 || factor == 1)
-    return factor ? lhs : Int(0);
-  return binary<arith::MulIOp>(lhs, factor,
-                               [](auto a, auto b) { return a * b; });
+Int CodeBuilder::mul(Int lhs, Int rhs) {
+  if (lhs.known == 0 || rhs.known == 1)
+    return lhs;
+  if (rhs.known == 0 || lhs.known == 1)
+    return rhs;
+  return binary<arith::MulIOp>(lhs, rhs, [](auto a, auto b) { return a * b; });
+}
+
+Int CodeBuilder::max(Int lhs, Int rhs) {
+  return binary<arith::MaxSIOp>(lhs, rhs,
+                                [](auto a, auto b) { return std::max(a, b); });
 }
 
 Int CodeBuilder::min(Int lhs, Int rhs) {
@@ -56,15 +62,19 @@ Int CodeBuilder::min(Int lhs, Int rhs) {
                                 [](auto a, auto b) { return std::min(a, b); });
 }
 
-Int CodeBuilder::div(Int lhs, int64_t divisor) {
-  if (divisor == 1)
+Int CodeBuilder::div(Int lhs, Int divisor) {
+  if (divisor.known == 1)
     return lhs;
   return binary<arith::DivUIOp>(lhs, divisor,
                                 [](auto a, auto b) { return a / b; });
 }
 
-Int CodeBuilder::rem(Int lhs, int64_t divisor) {
-  if (divisor == 1)
+Int CodeBuilder::ceilDiv(Int lhs, Int divisor) {
+  return div(add(lhs, sub(divisor, 1)), divisor);
+}
+
+Int CodeBuilder::rem(Int lhs, Int divisor) {
+  if (divisor.known == 1)
     return 0;
   return binary<arith::RemUIOp>(lhs, divisor,
                                 [](auto a, auto b) { return a % b; });
@@ -82,9 +92,10 @@ Value CodeBuilder::both(Value lhs, Value rhs) {
   return lhs ? lhs : rhs;
 }
 
-void CodeBuilder::loop(Int begin, Int end, int64_t step, Values &carried,
+void CodeBuilder::loop(Int begin, Int end, Int step, Values &carried,
                        function_ref<void(Int)> body) {
-  if (begin.known && end.known && *end.known - *begin.known <= step) {
+  if (begin.known && end.known && step.known &&
+      *end.known - *begin.known <= *step.known) {
     if (*begin.known < *end.known)
       body(begin);
     return;
@@ -100,7 +111,7 @@ void CodeBuilder::loop(Int begin, Int end, int64_t step, Values &carried,
   carried = op.getResults();
 }
 
-void CodeBuilder::loop(Int begin, Int end, int64_t step,
+void CodeBuilder::loop(Int begin, Int end, Int step,
                        function_ref<void(Int)> body) {
   Values none;
   loop(begin, end, step, none, body);
@@ -150,6 +161,12 @@ Value CodeBuilder::splat(Value value, int64_t lanes) {
       *this, VectorType::get(lanes, value.getType()), value);
 }
 
+Value CodeBuilder::splat(Int number, DType type, int64_t lanes) {
+  return number.known
+             ? emitConstant(*this, type, *number.known, lanes)
+             : splat(emitCast(*this, number.value, DType::Int64, type), lanes);
+}
+
 Value CodeBuilder::lane(Value value, int64_t position) {
   return lanesOf(value) ? vector::ExtractOp::create(*this, value, position)
                         : value;
@@ -179,12 +196,9 @@ Value CodeBuilder::ramp(DType type, int64_t lanes, int64_t step) {
 Value CodeBuilder::mask(int64_t lanes, Int first, Int end) {
   auto compare = [&](arith::CmpIPredicate predicate, Int bound) -> Value {
     // Clamping lets the comparison be as narrow as most data.
-    Value clamped = toValue(binary<arith::MaxSIOp>(
-        min(bound, lanes), 0, [](auto a, auto b) { return std::max(a, b); }));
-    Value narrow = emitCast(*this, clamped, DType::Int64, DType::Int32);
-    Value numbers = ramp(DType::Int32, lanes, 1);
-    return arith::CmpIOp::create(*this, predicate, numbers,
-                                 splat(narrow, lanes));
+    Value narrow = splat(max(min(bound, lanes), 0), DType::Int32, lanes);
+    return arith::CmpIOp::create(*this, predicate, ramp(DType::Int32, lanes, 1),
+                                 narrow);
   };
   Value above = first.known && *first.known <= 0
                     ? nullptr
@@ -235,6 +249,16 @@ void CodeBuilder::transpose(Values &rows) {
       rows[row + block] = shuffle(pair, lower);
     }
   }
+}
+
+Value CodeBuilder::any(Value mask) {
+  int64_t lanes = lanesOf(mask);
+  if (!lanes)
+    return mask;
+  Type word = getIntegerType(lanes);
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne,
+                               LLVM::BitcastOp::create(*this, word, mask),
+                               arith::ConstantIntOp::create(*this, word, 0));
 }
 
 Value CodeBuilder::foldLanes(OpKind combiner, DType type, Value vector) {

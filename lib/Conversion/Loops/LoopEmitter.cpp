@@ -19,7 +19,7 @@ LoopEmitter::LoopEmitter(CodeBuilder &builder, const LoopSchedule &schedule,
       nodes(builder, graph, addresses), scratch(scratch) {
   nodes.reload = [this](NodeId id) { return reload(id); };
   for (int64_t extent : graph.extents)
-    ranges.push_back({0, extent});
+    ranges.push_back({0, nodes.getNumber(extent)});
 }
 
 LoopEmitter::~LoopEmitter() = default;
@@ -31,7 +31,8 @@ static DType getRunningType(DType type) {
 
 Value LoopEmitter::locateStash(unsigned number) {
   const Stash &stash = schedule.stashes[number];
-  Value base = builder.offset(scratch, DType::UInt8, stash.byteOffset);
+  Value base =
+      builder.offset(scratch, DType::UInt8, nodes.getNumber(stash.byteOffset));
   return builder.offset(base, graph[stash.node].type,
                         nodes.evaluate(stash.index));
 }
@@ -147,14 +148,15 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
     const LoopNode &node = graph[id];
     double steps = 1;
     for (Axis axis : node.reduced.list())
-      steps *= static_cast<double>(schedule.stepsOf(axis));
+      steps *= static_cast<double>(schedule.mostStepsOf(axis));
     bool isVector = !((node.axes | node.reduced) & schedule.vectorAxis).empty();
     bool isBlocked =
         node.op == OpKind::Add && isFloat(node.type) && steps > BlockSteps;
     accumulators.push_back(
         {id, isVector ? schedule.getVectorLanes() : 0, isBlocked});
-    carried.push_back(identity(node.op, isBlocked ? DType::Float64 : node.type,
-                               accumulators.back().lanes));
+    carried.push_back(identity(
+        node.op, isBlocked ? DType::Float64 : node.type,
+        isBlocked && isAlongLanes(node) ? 0 : accumulators.back().lanes));
   }
   const LoopStore &anchor = graph.stores.front();
   bool startsScan = anchor.mode == LoopStore::RunningSum &&
@@ -170,10 +172,10 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
     carried.pop_back();
   for (NodeId id : llvm::reverse(pass.reductions)) {
     const LoopNode &node = graph[id];
-    DType type =
-        accumulators.pop_back_val().isBlocked ? DType::Float64 : node.type;
+    bool isBlocked = accumulators.pop_back_val().isBlocked;
+    DType type = isBlocked ? DType::Float64 : node.type;
     Value total = carried.pop_back_val();
-    if (schedule.lanes > 1 && !(node.reduced & schedule.vectorAxis).empty())
+    if (!isBlocked && isAlongLanes(node))
       total = builder.foldLanes(node.op, type, total);
     nodes.define(
         id, combineThreads(node, emitCast(builder, total, type, node.type)));
@@ -197,12 +199,16 @@ void LoopEmitter::emitBlock(unsigned depth, function_ref<void()> steps) {
                        accumulator.lanes);
   steps();
   for (auto [accumulator, value, total] :
-       llvm::zip(accumulators, carried, totals))
-    if (endsBlockedSum(accumulator, depth))
-      value =
-          combine(OpKind::Add, DType::Float64,
-                  {total, emitCast(builder, value, graph[accumulator.node].type,
-                                   DType::Float64)});
+       llvm::zip(accumulators, carried, totals)) {
+    if (!endsBlockedSum(accumulator, depth))
+      continue;
+    const LoopNode &node = graph[accumulator.node];
+    if (isAlongLanes(node))
+      value = builder.foldLanes(OpKind::Add, node.type, value);
+    value =
+        combine(OpKind::Add, DType::Float64,
+                {total, emitCast(builder, value, node.type, DType::Float64)});
+  }
 }
 
 void LoopEmitter::emitStep(const LoopBody &body, unsigned depth, Int position,
@@ -214,7 +220,7 @@ void LoopEmitter::emitStep(const LoopBody &body, unsigned depth, Int position,
   else
     nodes.bindVector(axis, position, schedule.getVectorLanes(),
                      schedule.alwaysMasks
-                         ? builder.sub(graph.extents[axis], position)
+                         ? builder.sub(nodes.getExtent(axis), position)
                          : active);
   emitBody(body, depth + 1);
 }
@@ -226,7 +232,7 @@ void LoopEmitter::emitSharedStep(const LoopBody &body, unsigned depth,
   int64_t step = schedule.lanesOf(axis);
   Int position = builder.add(first, builder.mul(getThread(axis), step));
   if (schedule.threadsOf(axis) == 1 ||
-      graph.extents[axis] % schedule.strideOf(axis) == 0)
+      nodes.isMultiple(axis, schedule.strideOf(axis)))
     return emitStep(body, depth, position, step);
   if (!schedule.threadsMeetIn(depth))
     return builder.ifLess(position, end, carried,
@@ -240,24 +246,27 @@ void LoopEmitter::emitSharedStep(const LoopBody &body, unsigned depth,
 
 void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   Axis axis = schedule.order[depth];
-  int64_t extent = graph.extents[axis];
+  Int extent = nodes.getExtent(axis);
   int64_t step = schedule.strideOf(axis);
   Range range = ranges[axis];
-  int64_t tail = schedule.alwaysMasks ? 0 : extent % schedule.lanesOf(axis);
-  int64_t steps = schedule.stepsOf(axis);
-  Int end = tail ? builder.min(range.end, extent - tail) : range.end;
+  Int tail =
+      schedule.alwaysMasks ? 0 : builder.rem(extent, schedule.lanesOf(axis));
+  bool hasTail = tail.known != 0;
+  Int whole = builder.sub(extent, tail);
+  int64_t steps = schedule.mostStepsOf(axis);
+  Int end = hasTail ? builder.min(range.end, whole) : range.end;
   auto emitSteps = [&](Int begin, Int limit) {
-    if (steps == 1 && tail == 0)
+    if (steps == 1 && !hasTail)
       return emitSharedStep(body, depth, begin, limit);
     builder.loop(begin, limit, step, carried,
                  [&](Int first) { emitSharedStep(body, depth, first, limit); });
   };
-  auto emitTail = [&] {
-    if (!tail)
+  auto emitTail = [&](Int limit) {
+    if (!hasTail)
       return;
-    builder.ifLess(extent - tail, range.end, carried, [&] {
+    builder.ifLess(whole, limit, carried, [&] {
       builder.ifLess(getThread(axis), 1, carried,
-                     [&] { emitStep(body, depth, extent - tail, tail); });
+                     [&] { emitStep(body, depth, whole, tail); });
     });
   };
 
@@ -267,7 +276,7 @@ void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   if (steps <= BlockSteps || llvm::none_of(accumulators, isBlocked)) {
     return emitBlock(depth, [&] {
       emitSteps(range.begin, end);
-      emitTail();
+      emitTail(range.end);
     });
   }
   // A float64 total is no wider than its blocks, so these balance the two.
@@ -277,25 +286,27 @@ void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   int64_t block =
       step * std::max<int64_t>(BlockSteps,
                                isWide ? std::llround(std::sqrt(steps)) : 0);
-  builder.loop(range.begin, end, block, carried, [&](Int first) {
+  builder.loop(range.begin, range.end, block, carried, [&](Int first) {
     emitBlock(depth, [&] {
-      emitSteps(first, builder.min(builder.add(first, block), end));
+      Int limit = builder.add(first, block);
+      emitSteps(first, builder.min(limit, end));
+      emitTail(builder.min(limit, range.end));
     });
   });
-  if (tail)
-    emitBlock(depth, emitTail);
 }
 
 void LoopEmitter::emitUnit(Int unit) {
   for (auto [number, tile] : llvm::enumerate(llvm::reverse(schedule.grid))) {
-    int64_t extent = graph.extents[tile.axis];
-    int64_t count = llvm::divideCeil(extent, tile.size);
+    Int extent = nodes.getExtent(tile.axis);
+    Int size = nodes.getNumber(tile.size);
     bool isOutermost = number + 1 == schedule.grid.size();
+    Int count = isOutermost ? 1 : builder.ceilDiv(extent, size);
     Int begin =
-        builder.mul(isOutermost ? unit : builder.rem(unit, count), tile.size);
-    Int end = builder.add(begin, tile.size);
-    ranges[tile.axis] = {begin,
-                         extent % tile.size ? builder.min(end, extent) : end};
+        builder.mul(isOutermost ? unit : builder.rem(unit, count), size);
+    Int end = builder.add(begin, size);
+    ranges[tile.axis] = {begin, nodes.isMultiple(tile.axis, tile.size)
+                                    ? end
+                                    : builder.min(end, extent)};
     // A partial result is stored by the number of its tile.
     nodes.bind(tile.axis, begin);
     unit = builder.div(unit, count);

@@ -43,13 +43,23 @@ int64_t LoopSchedule::stepsOf(Axis axis) const {
   for (const Tile &tile : grid)
     if (tile.axis == axis)
       size = tile.size;
+  return divideCeil(graph.valueOf(size), strideOf(axis));
+}
+
+int64_t LoopSchedule::mostStepsOf(Axis axis) const {
+  int64_t size = !graph.varies(axis)        ? graph.extents[axis]
+                 : shortAxes.contains(axis) ? MaxShortExtent
+                                            : 1 << 24;
+  for (const Tile &tile : grid)
+    if (tile.axis == axis && !isParameter(tile.size))
+      size = tile.size;
   return divideCeil(size, strideOf(axis));
 }
 
 int64_t LoopSchedule::countUnits() const {
   int64_t units = 1;
   for (const Tile &tile : grid)
-    units *= divideCeil(graph.extents[tile.axis], tile.size);
+    units *= divideCeil(graph.getExtent(tile.axis), graph.valueOf(tile.size));
   return units;
 }
 
@@ -61,7 +71,12 @@ std::string LoopSchedule::print() const {
   os << " vector " << vectorAxis << 'x' << lanes
      << (alwaysMasks ? " masked" : "") << " grid";
   for (const Tile &tile : grid)
-    os << " i" << tile.axis << '/' << tile.size;
+    printNumber(os << " i" << tile.axis << '/', tile.size);
+  if (!shortAxes.empty())
+    os << " short " << shortAxes;
+  for (const Stash &stash : stashes)
+    printNumber(os << " stash %" << stash.node << '[' << stash.index << "] at ",
+                stash.byteOffset);
   for (const Tile &shared : threads)
     os << " threads i" << shared.axis << 'x' << shared.size;
   return text;
@@ -115,7 +130,7 @@ bool latten::chooseSquares(LoopSchedule &schedule, int64_t side,
     return false;
   Axis along = schedule.vectorAxis.list().front();
   for (Axis other : schedule.order) {
-    if (std::min(graph.extents[along], graph.extents[other]) < leastExtent)
+    if (std::min(graph.getExtent(along), graph.getExtent(other)) < leastExtent)
       continue;
     for (auto [id, node] : llvm::enumerate(graph.getNodes()))
       if (node.kind == LoopNode::Load && node.operands.empty() &&
@@ -171,41 +186,59 @@ LoopGraph latten::splitReductions(LoopSchedule &schedule,
                                   llvm::ArrayRef<NodeId> reductions,
                                   AxisSet outer, Workspace &workspace) {
   LoopGraph &first = schedule.graph;
-  LoopGraph second = first;
-  IndexExpr part;
-  int64_t numParts = 1;
-  for (const LoopSchedule::Tile &tile : schedule.grid) {
-    if (outer.contains(tile.axis))
+  // Digits are added from the lowest, so that no parameter is multiplied.
+  struct Number {
+    int64_t value = 1;
+    bool varies = false;
+  };
+  auto addDigit = [&](IndexExpr &index, Number &weight, const IndexExpr &digit,
+                      Number base) {
+    index = index + digit * first.addNumber(weight.value, weight.varies);
+    weight = {weight.value * base.value, weight.varies || base.varies};
+  };
+  IndexExpr row;
+  Number numRows;
+  for (Axis axis : llvm::reverse(schedule.order))
+    if (outer.contains(axis))
+      addDigit(row, numRows, first.variable(axis),
+               {first.getExtent(axis), first.varies(axis)});
+  IndexExpr stored = row;
+  Number total = numRows;
+  bool partsVary = false;
+  for (auto [axis, size] : llvm::reverse(schedule.grid)) {
+    if (outer.contains(axis))
       continue;
-    int64_t count = divideCeil(first.extents[tile.axis], tile.size);
-    part = part * count + first.variable(tile.axis).floorDiv(tile.size);
-    numParts *= count;
+    Number count = {
+        llvm::divideCeilSigned(first.getExtent(axis), first.valueOf(size)),
+        first.varies(axis) || isParameter(size)};
+    addDigit(stored, total, first.variable(axis).floorDiv(size), count);
+    partsVary |= count.varies;
   }
+  int64_t numParts = first.addNumber(total.value / numRows.value, partsVary);
+  int64_t partStride = first.addNumber(numRows.value, numRows.varies);
+  llvm::SmallDenseMap<NodeId, int64_t> starts;
+  for (NodeId id : reductions)
+    starts[id] = first.addNumber(workspace.reserve(first[id].type, total.value),
+                                 total.varies && id != reductions.front());
+
+  LoopGraph second = first;
   second.extents.push_back(numParts);
   Axis partAxis = second.extents.size() - 1;
-  auto inRow = [&](IndexExpr index) {
-    for (Axis axis : schedule.order)
-      if (outer.contains(axis))
-        index = index * first.extents[axis] + first.variable(axis);
-    return index;
-  };
-
   auto isOuter = [&](const LoopStore &store) { return store.axes == outer; };
   llvm::erase_if(first.stores, isOuter);
   LoopGraph finish = second.withoutNodes();
-  SmallVector<NodeId> newIds = finish.addNodesOf(second, [&](NodeId id,
-                                                             LoopNode &node) {
-    if (llvm::is_contained(reductions, id)) {
-      int64_t start = workspace.reserve(
-          node.type, numParts * static_cast<int64_t>(first.count(outer)));
-      first.stores.push_back(
-          {workspace.argument, inRow(part) + start, {id}, outer});
-      node.operands = {finish.load(node.type, workspace.argument,
-                                   inRow(second.variable(partAxis)) + start)};
-      node.reduced = AxisSet::of(partAxis);
-    }
-    return std::nullopt;
-  });
+  SmallVector<NodeId> newIds =
+      finish.addNodesOf(second, [&](NodeId id, LoopNode &node) {
+        if (llvm::is_contained(reductions, id)) {
+          first.stores.push_back(
+              {workspace.argument, stored + starts[id], {id}, outer});
+          node.operands = {finish.load(node.type, workspace.argument,
+                                       second.variable(partAxis) * partStride +
+                                           row + starts[id])};
+          node.reduced = AxisSet::of(partAxis);
+        }
+        return std::nullopt;
+      });
   for (LoopStore store : llvm::make_filter_range(second.stores, isOuter)) {
     store.operands[0] = newIds[store.operands[0]];
     finish.stores.push_back(store);

@@ -33,6 +33,24 @@ NodeEmitter::NodeEmitter(CodeBuilder &builder, const LoopGraph &graph,
       use(node.payload);
   for (const LoopStore &store : graph.stores)
     use(store.argument);
+  for (int64_t slot = 0; slot < std::ssize(graph.parameters); ++slot) {
+    use(graph.parameterArgument);
+    parameters.push_back(builder.load(
+        builder.offset(arguments[graph.parameterArgument], DType::Int64, slot),
+        DType::Int64, 0));
+  }
+}
+
+void NodeEmitter::bindDigits(AxisSet axes, Int number) {
+  SmallVector<Axis, 8> list = axes.list();
+  for (Axis axis : llvm::reverse(list))
+    bind(axis, builder.takeDigit(number, getExtent(axis)));
+}
+
+void NodeEmitter::computeInvariants() {
+  for (auto [id, node] : llvm::enumerate(graph.getNodes()))
+    if (node.axes.empty())
+      get(id);
 }
 
 void NodeEmitter::bindVector(Axis axis, Int first, int64_t lanes, Int active) {
@@ -58,17 +76,20 @@ Value NodeEmitter::get(NodeId id, int64_t lanes) {
 }
 
 Values NodeEmitter::computeTransposed(NodeId id, Start columns, Start rows,
-                                      int64_t lanes) {
-  int64_t numColumns = graph.extents[columns.axis];
-  int64_t numRows = graph.extents[rows.axis];
-  Int active = numRows % lanes ? builder.sub(numRows, rows.first) : lanes;
+                                      int64_t lanes, bool isAligned) {
+  Int numColumns = getExtent(columns.axis);
+  Int active = isAligned && isMultiple(rows.axis, lanes)
+                   ? lanes
+                   : builder.sub(getExtent(rows.axis), rows.first);
+  // How many columns are sure to exist.
+  int64_t numSafe = numColumns.known ? (*numColumns.known - 1) % lanes + 1 : 1;
   Values square;
   for (int64_t lane = 0; lane < lanes; ++lane) {
     Scope scope(*this);
     Int column = builder.add(columns.first, lane);
-    bind(columns.axis, numColumns % lanes && lane >= numColumns % lanes
-                           ? builder.min(column, numColumns - 1)
-                           : column);
+    bind(columns.axis, lane < numSafe
+                           ? column
+                           : builder.min(column, builder.sub(numColumns, 1)));
     bindVector(rows.axis, rows.first, lanes, active);
     square.push_back(builder.splat(compute(graph[id]), lanes));
   }
@@ -108,14 +129,22 @@ Int NodeEmitter::evaluate(const IndexExpr &index, Value indirect) {
   for (const auto &[atom, weight] : index.getTerms()) {
     Int value = 0;
     if (atom.kind == IndexExpr::Atom::Quotient)
-      value = builder.div(evaluate(*atom.dividend, indirect), atom.size);
+      value =
+          builder.div(evaluate(*atom.dividend, indirect), getNumber(atom.size));
     else if (atom.kind == IndexExpr::Atom::Remainder)
-      value = builder.rem(evaluate(*atom.dividend, indirect), atom.size);
+      value =
+          builder.rem(evaluate(*atom.dividend, indirect), getNumber(atom.size));
     else
       value = atom.axis == IndirectAxis ? Int(indirect) : state.axes[atom.axis];
-    sum = builder.add(sum, builder.mul(value, weight));
+    sum = builder.add(sum, builder.mul(value, getNumber(weight)));
   }
-  return builder.add(sum, index.getConstant());
+  return builder.add(sum, getNumber(index.getConstant()));
+}
+
+bool NodeEmitter::isNarrow(const IndexExpr &index) const {
+  if (index.hasParameters())
+    return graph.hasNarrowIndices;
+  return llvm::isInt<31>(index.min()) && llvm::isInt<31>(index.max());
 }
 
 /// The value of `index` in every lane, as integers of `type`.
@@ -125,20 +154,19 @@ Value NodeEmitter::evaluateLanes(const IndexExpr &index, DType type,
   // A narrow result may wrap, but what is divided must not.
   bool needsWide = false;
   for (const IndexExpr::Term &term : index.getTerms())
-    needsWide |= term.atom.dividend &&
-                 !llvm::isInt<31>(term.atom.dividend->max() + term.atom.size);
+    needsWide |= term.atom.dividend && !isNarrow(*term.atom.dividend);
   if (needsWide && type != DType::Int64)
     return emitCast(builder, evaluateLanes(index, DType::Int64, indirect),
                     DType::Int64, type);
 
   auto constant = [&](int64_t value) {
-    return emitConstant(builder, type, value, lanes);
+    return builder.splat(getNumber(value), type, lanes);
   };
   auto spread = [&](Value value) {
     return builder.splat(emitCast(builder, value, DType::Int64, type), lanes);
   };
   Value varying;
-  Int uniform = index.getConstant();
+  Int uniform = getNumber(index.getConstant());
   for (const auto &[atom, weight] : index.getTerms()) {
     Value value;
     if (atom.dividend) {
@@ -151,8 +179,8 @@ Value NodeEmitter::evaluateLanes(const IndexExpr &index, DType type,
     } else if (atom.axis == IndirectAxis) {
       value = spread(indirect);
     } else {
-      uniform =
-          builder.add(uniform, builder.mul(state.axes[atom.axis], weight));
+      uniform = builder.add(
+          uniform, builder.mul(state.axes[atom.axis], getNumber(weight)));
       if (!state.vectorAxis.contains(atom.axis))
         continue;
       value = builder.ramp(type, lanes, 1);
@@ -181,17 +209,51 @@ NodeEmitter::Address NodeEmitter::locate(unsigned argument,
         stride == 1 ? graph.getAlignment(argument, index, type,
                                          state.vectorAxis, state.lanes)
                     : 0};
-  bool isNarrow = llvm::isInt<32>(index.min()) && llvm::isInt<32>(index.max());
-  Value offsets =
-      evaluateLanes(index, isNarrow ? DType::Int32 : DType::Int64, position);
+  Value offsets = evaluateLanes(
+      index, isNarrow(index) ? DType::Int32 : DType::Int64, position);
   return {builder.offset(arguments[argument], type, offsets), std::nullopt};
 }
 
-/// The addresses of `lanes` elements that lie `stride` apart.
-static Value spreadPointer(CodeBuilder &builder, Value first, DType type,
-                           int64_t lanes, int64_t stride) {
-  DType offsets = llvm::isInt<32>(lanes * stride) ? DType::Int32 : DType::Int64;
-  return builder.offset(first, type, builder.ramp(offsets, lanes, stride));
+NodeEmitter::Cursor NodeEmitter::startCursor(NodeId id, Axis axis) {
+  Cursor cursor{id, axis, state.axes, id};
+  while (graph[cursor.load].kind == LoopNode::Apply &&
+         graph[cursor.load].operands.size() == 1)
+    cursor.load = graph[cursor.load].operands[0];
+  const LoopNode &load = graph[cursor.load];
+  if (load.kind != LoopNode::Load || !load.operands.empty())
+    return cursor;
+  if (auto parts = load.index.separate(axis)) {
+    cursor.offset = parts->first;
+    cursor.start = locate(load.payload, parts->second, load.type, {}).pointer;
+  }
+  return cursor;
+}
+
+Value NodeEmitter::get(const Cursor &cursor, Int position, Value offset) {
+  Scope scope(*this);
+  state.axes = cursor.axes;
+  bind(cursor.axis, position);
+  if (cursor.start) {
+    DType type = graph[cursor.load].type;
+    Value address = builder.offset(cursor.start, type,
+                                   offset ? offset : evaluate(cursor.offset));
+    define(cursor.load, builder.load(address, type, 0));
+  }
+  return get(cursor.id);
+}
+
+/// The addresses of elements that lie `stride` apart, one for each lane.
+Value NodeEmitter::spreadPointer(Value first, DType type, int64_t stride) {
+  int64_t lanes = state.lanes;
+  bool fits = isParameter(stride) ? graph.hasNarrowIndices
+                                  : llvm::isInt<32>(lanes * stride);
+  DType offsets = fits ? DType::Int32 : DType::Int64;
+  if (!isParameter(stride))
+    return builder.offset(first, type, builder.ramp(offsets, lanes, stride));
+  Value step = builder.splat(getNumber(stride), offsets, lanes);
+  return builder.offset(first, type,
+                        Value(arith::MulIOp::create(
+                            builder, builder.ramp(offsets, lanes, 1), step)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -207,7 +269,8 @@ Value NodeEmitter::loadStrided(const LoopNode &node, const Address &address) {
   int64_t own = node.index.getConstant();
   SmallVector<int64_t> fields;
   for (const LoopNode &other : graph.getNodes())
-    if (stride > 1 && other.kind == LoopNode::Load &&
+    if (stride > 1 && other.kind == LoopNode::Load && !isParameter(own) &&
+        !isParameter(other.index.getConstant()) &&
         other.payload == node.payload && other.operands == node.operands &&
         other.index.withoutConstant() == node.index.withoutConstant())
       fields.push_back(other.index.getConstant());
@@ -244,8 +307,8 @@ Value NodeEmitter::load(const LoopNode &node) {
   if (address.stride && address.stride != 1) {
     if (std::abs(*address.stride) <= std::min(MaxShuffledStride, lanes))
       return loadStrided(node, address);
-    address.pointer = spreadPointer(builder, address.pointer, node.type, lanes,
-                                    *address.stride);
+    address.pointer =
+        spreadPointer(address.pointer, node.type, *address.stride);
   }
   return builder.load(address.pointer, node.type, lanes, getMask(),
                       address.alignment);
@@ -258,8 +321,7 @@ void NodeEmitter::store(const LoopStore &store, Value value) {
                            ArrayRef(store.operands).drop_front());
   // A scatter writes its lanes in order, so the last of equal addresses wins.
   if (lanes && address.stride && address.stride != 1)
-    address.pointer =
-        spreadPointer(builder, address.pointer, type, lanes, *address.stride);
+    address.pointer = spreadPointer(address.pointer, type, *address.stride);
   Value mask = lanes ? getMask() : nullptr;
   if (store.mode == LoopStore::Add)
     value = emitPointwise(
@@ -276,7 +338,7 @@ bool NodeEmitter::storeInterleaved(ArrayRef<const LoopStore *> stores,
   auto count = static_cast<int64_t>(stores.size());
   int64_t lanes = lanesOf(first.axes);
   if (count == 1 || lanes == 0 || first.operands.size() > 1 ||
-      first.mode == LoopStore::Add ||
+      first.mode == LoopStore::Add || isParameter(first.index.getConstant()) ||
       first.index.stride(state.vectorAxis.list().front()) != count)
     return false;
   for (auto [field, store] : llvm::enumerate(stores))

@@ -139,13 +139,21 @@ std::optional<unsigned> PassPlanner::addStash(NodeId id, unsigned depth) {
   if (bytes > static_cast<double>(maxScratchBytes - schedule.scratchBytes))
     return std::nullopt;
   auto stride = static_cast<int64_t>(size);
+  AxisSet varying = graph.getVaryingAxes();
+  bool varies = !(varying & inner & schedule.vectorAxis).empty();
   for (Axis axis : llvm::reverse(schedule.order)) {
     if (!(inner - schedule.vectorAxis).contains(axis))
       continue;
-    index = index + graph.variable(axis) * stride;
-    stride *= graph.extents[axis];
+    index =
+        index + graph.variable(axis) * schedule.graph.addNumber(stride, varies);
+    stride *= graph.getExtent(axis);
+    varies |= varying.contains(axis);
   }
-  schedule.stashes.push_back({id, schedule.scratchBytes, index});
+  schedule.stashes.push_back(
+      {id,
+       schedule.graph.addNumber(schedule.scratchBytes,
+                                !schedule.stashes.empty() && !varying.empty()),
+       index});
   schedule.scratchBytes += llvm::alignTo(static_cast<int64_t>(bytes), 64);
   return schedule.stashes.size() - 1;
 }

@@ -10,6 +10,7 @@
 #define LATTEN_CONVERSION_LOOPS_CODEBUILDER_H
 
 #include "latten/Conversion/Elements.h"
+#include "latten/Transforms/IndexExpr.h"
 
 namespace latten {
 
@@ -19,7 +20,9 @@ using Values = llvm::SmallVector<Value>;
 /// An i64 that is folded while it is known, so that static loops of one step
 /// and masks of all lanes never reach the IR.
 struct Int {
-  Int(int64_t known) : known(known) {}
+  Int(int64_t known) : known(known) {
+    assert(!isParameter(known) && "see NodeEmitter::getNumber");
+  }
   Int(Value value) : value(value) {}
 
   std::optional<int64_t> known;
@@ -33,20 +36,27 @@ public:
   Value toValue(Int number);
   Int add(Int lhs, Int rhs);
   Int sub(Int lhs, Int rhs);
-  Int mul(Int lhs, int64_t factor);
+  Int mul(Int lhs, Int rhs);
   Int min(Int lhs, Int rhs);
+  Int max(Int lhs, Int rhs);
   // Of non-negative numbers.
-  Int div(Int lhs, int64_t divisor);
-  Int rem(Int lhs, int64_t divisor);
+  Int div(Int lhs, Int divisor);
+  Int ceilDiv(Int lhs, Int divisor);
+  Int rem(Int lhs, Int divisor);
+  /// The lowest digit of `number`, which is left with the others.
+  Int takeDigit(Int &number, Int base) {
+    Int digit = rem(number, base);
+    number = div(number, base);
+    return digit;
+  }
   Value less(Int lhs, Int rhs);
   /// `lhs && rhs`, where null stands for true.
   Value both(Value lhs, Value rhs);
 
   /// Runs `body` from `begin` up to `end`. It updates `carried`.
-  void loop(Int begin, Int end, int64_t step, Values &carried,
+  void loop(Int begin, Int end, Int step, Values &carried,
             llvm::function_ref<void(Int)> body);
-  void loop(Int begin, Int end, int64_t step,
-            llvm::function_ref<void(Int)> body);
+  void loop(Int begin, Int end, Int step, llvm::function_ref<void(Int)> body);
   /// Runs `body` if `condition` holds or is null. It updates `carried`.
   void ifTrue(Value condition, Values &carried,
               llvm::function_ref<void()> body);
@@ -57,6 +67,8 @@ public:
 
   /// `value` in each of `lanes`, unless it is a vector already or `lanes` is 0.
   Value splat(Value value, int64_t lanes);
+  /// The integer `number` as `type`, in each of `lanes`.
+  Value splat(Int number, DType type, int64_t lanes);
   /// Lane `position` of `value`, or all of a scalar.
   Value lane(Value value, int64_t position);
   /// A vector of `scalars`, or the only one.
@@ -71,6 +83,8 @@ public:
                 llvm::ArrayRef<int64_t> positions);
   /// Transposes a square of vectors.
   void transpose(Values &rows);
+  /// Whether any lane of `mask` is set.
+  Value any(Value mask);
   /// Folds the lanes of `vector` pairwise.
   Value foldLanes(OpKind combiner, DType type, Value vector);
 

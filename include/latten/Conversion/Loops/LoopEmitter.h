@@ -77,6 +77,10 @@ private:
   void emitSharedStep(const LoopBody &body, unsigned depth, Int first, Int end);
   void emitBlock(unsigned depth, llvm::function_ref<void()> steps);
   bool endsBlockedSum(const Accumulator &accumulator, unsigned depth) const;
+  bool isAlongLanes(const LoopNode &reduction) const {
+    return schedule.lanes > 1 &&
+           !(reduction.reduced & schedule.vectorAxis).empty();
+  }
   void accumulate(NodeId id);
   Value scan(const LoopStore &store, Value value);
   Value locateStash(unsigned number);

@@ -18,6 +18,9 @@ namespace latten {
 /// Up to this stride, whole vectors are loaded and shuffled, not gathered.
 inline constexpr int64_t MaxShuffledStride = 16;
 
+/// The most that the extent of one of `LoopSchedule::shortAxes` can be.
+inline constexpr int64_t MaxShortExtent = 512;
+
 /// The reason that a loop computes something.
 struct Sink {
   enum Kind : uint8_t {
@@ -54,6 +57,7 @@ struct LoopBody::Pass {
 /// A place in scratch memory. `index` is in elements.
 struct Stash {
   NodeId node;
+  /// May be a parameter.
   int64_t byteOffset;
   IndexExpr index;
 };
@@ -61,6 +65,7 @@ struct Stash {
 struct LoopSchedule {
   struct Tile {
     Axis axis;
+    /// May be a parameter.
     int64_t size;
   };
 
@@ -81,6 +86,8 @@ struct LoopSchedule {
   /// axis. Each unit is a square of the two, and first turns these around.
   llvm::SmallVector<NodeId, 0> transposedLoads;
   Axis transposedAxis = 0;
+  /// Axes whose extents vary, but are known to be short.
+  AxisSet shortAxes;
   /// Rough instructions for all units.
   double work = 0;
 
@@ -104,6 +111,9 @@ struct LoopSchedule {
   bool threadsMeetIn(unsigned depth) const;
   /// The steps that the loop over `axis` takes within one unit.
   int64_t stepsOf(Axis axis) const;
+  /// A bound on that, whatever the parameters are. For an axis with no bound,
+  /// it is a large number.
+  int64_t mostStepsOf(Axis axis) const;
   int64_t countUnits() const;
   std::string print() const;
 };

@@ -1,0 +1,37 @@
+//===- RegisterTile.h - The inner loop of every product ---------*- C++ -*-===//
+
+#ifndef LATTEN_LIB_CODEGEN_CPU_REGISTERTILE_H
+#define LATTEN_LIB_CODEGEN_CPU_REGISTERTILE_H
+
+#include "latten/Codegen/CPU/Target.h"
+#include "latten/Conversion/Loops/CodeBuilder.h"
+
+namespace latten::cpu {
+
+/// Sums that fill the vector registers: `rows` rows of `vectors` registers.
+struct RegisterTile {
+  DType type;
+  int64_t lanes, rows, vectors;
+
+  /// The tile that covers a matrix of this size in the fewest cycles.
+  static RegisterTile choose(DType type, int64_t rows, int64_t columns,
+                             const CPUTarget &target);
+
+  int64_t columns() const { return lanes * vectors; }
+  int64_t size() const { return rows * columns(); }
+  /// Cycles for one step.
+  double estimateStep() const;
+
+  Values zeros(CodeBuilder &builder) const {
+    return Values(rows * vectors, emitConstant(builder, type, 0, lanes));
+  }
+  /// Gives one operand of a step: a scalar for a row, or a register.
+  using Operand = llvm::function_ref<Value(Int step, int64_t number)>;
+  /// Adds `numSteps` outer products to `sums`, which are in row-major order.
+  void accumulate(CodeBuilder &builder, Values &sums, Int numSteps,
+                  Operand left, Operand right) const;
+};
+
+} // namespace latten::cpu
+
+#endif // LATTEN_LIB_CODEGEN_CPU_REGISTERTILE_H

@@ -1,0 +1,175 @@
+//===- OffsetHistory.cpp - Which slices of a program move -----------------===//
+
+#include "OffsetHistory.h"
+#include "latten/Ops/DynamicWindow.h"
+#include "latten/Ops/InferContext.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/Hashing.h"
+
+using namespace latten;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+/// Beyond this many, the history starts anew.
+static constexpr size_t MaxPlaces = 1 << 14;
+
+namespace {
+/// A read or a write of a window that could lie elsewhere in `base`.
+struct Movable {
+  size_t value;
+  int64_t base;
+  Layout layout;
+};
+} // namespace
+
+static bool takesPart(OpKind kind) {
+  return kind == OpKind::Slice || kind == OpKind::Window ||
+         kind == OpKind::SplitByRef;
+}
+
+/// Whether the value is in memory anyway. A slice of any other is computed
+/// alone, which can be far less work.
+static bool isInMemory(const ProgramKey::Contents &program, size_t number) {
+  const ProgramKey::Value &value = program.values[number];
+  if (number < program.numInputs)
+    return !value.isScalar;
+  OpClass opClass = getOpInfo(value.kind).opClass;
+  return opClass > OpClass::View && opClass != OpClass::Gather;
+}
+
+static TensorDesc inferDesc(const ProgramKey::Value &value,
+                            ArrayRef<TensorDesc> descs) {
+  SmallVector<const TensorDesc *, 3> operands;
+  for (int64_t operand : value.operands)
+    operands.push_back(&descs[operand]);
+  if (getOpInfo(value.kind).opClass == OpClass::Pointwise)
+    return {value.dtype, operands[0]->shape};
+  InferContext ctx(getOpInfo(value.kind), operands, value.attributes);
+  [[maybe_unused]] bool isValid = ctx.run();
+  assert(isValid && "the tracer has checked every op");
+  return ctx.result(value.resultIndex);
+}
+
+static SmallVector<Movable, 0>
+findMovables(const ProgramKey::Contents &program) {
+  SmallVector<TensorDesc, 0> descs;
+  descs.reserve(program.values.size());
+  llvm::DenseMap<int64_t, Movable> views;
+  SmallVector<Movable, 0> movables;
+  for (auto [number, value] : llvm::enumerate(program.values)) {
+    if (number < program.numInputs) {
+      descs.push_back({value.dtype, value.attributes});
+      continue;
+    }
+    descs.push_back(inferDesc(value, descs));
+    if (value.kind == OpKind::Write) {
+      Attributes attrs(value.kind, value.attributes);
+      Layout layout{descs[value.operands[1]].shape, attrs.getDims("strides"),
+                    attrs.getInt("offset")};
+      if (layout.shape.product() != 0)
+        movables.push_back({number, value.operands[0], layout});
+    }
+    if (getOpInfo(value.kind).opClass != OpClass::View ||
+        descs.back().numElements() == 0)
+      continue;
+    int64_t input = value.operands[0];
+    auto parent = views.find(input);
+    if (parent == views.end() && !isInMemory(program, input))
+      continue;
+    Movable view = parent == views.end()
+                       ? Movable{0, input, Layout::dense(descs[input].shape)}
+                       : parent->second;
+    std::optional<Layout> layout =
+        view.layout.apply(value.kind, value.attributes, value.resultIndex);
+    if (!layout || layout->isBroadcast() || !layout->isNested())
+      continue;
+    view = views[static_cast<int64_t>(number)] = {number, view.base, *layout};
+    if (takesPart(value.kind))
+      movables.push_back(view);
+  }
+  return movables;
+}
+
+static size_t hashWithoutOffsets(const ProgramKey::Contents &program,
+                                 ArrayRef<Movable> movables) {
+  SmallVector<int64_t, 512> words;
+  for (auto [number, value] : llvm::enumerate(program.values)) {
+    words.push_back(static_cast<int64_t>(value.kind) << 8 |
+                    static_cast<int64_t>(value.dtype));
+    llvm::append_range(words, value.operands);
+    if (movables.empty() || movables.front().value != number) {
+      llvm::append_range(words, value.attributes);
+      continue;
+    }
+    llvm::append_range(words, movables.front().layout.shape);
+    llvm::append_range(words, movables.front().layout.strides);
+    movables = movables.drop_front();
+  }
+  return llvm::hash_combine_range(words);
+}
+
+static OffsetHistory::Moving makeDynamic(const ProgramKey::Contents &program,
+                                         ArrayRef<Movable> moving) {
+  OffsetHistory::Moving result;
+  result.key.start(program.numInputs, program.values.size());
+  for (auto [number, given] : llvm::enumerate(program.values)) {
+    if (moving.empty() || moving.front().value != number) {
+      result.key.addValue(given);
+      continue;
+    }
+    const auto &[shape, strides, offset] = moving.front().layout;
+    bool isWrite = given.kind == OpKind::Write;
+    PackedAttrs attributes =
+        isWrite ? PackedAttrs(strides) : PackedAttrs(shape, strides);
+    ProgramKey::Value value = given;
+    value.kind = isWrite ? OpKind::DynamicWrite : OpKind::DynamicWindow;
+    value.attributes = attributes;
+    value.resultIndex = 0;
+    if (!isWrite)
+      value.operands = moving.front().base;
+    result.key.addValue(value);
+    result.offsets.push_back(offset -
+                             DynamicWindow(shape, strides).layout.offset);
+    moving = moving.drop_front();
+  }
+  for (int64_t number : program.results)
+    result.key.addResult(number);
+  return result;
+}
+
+std::optional<OffsetHistory::Moving>
+OffsetHistory::generalize(const ProgramKey &key) {
+  ProgramKey::Contents program = key.decode();
+  if (llvm::none_of(program.values, [](const ProgramKey::Value &value) {
+        return takesPart(value.kind) || value.kind == OpKind::Write;
+      }))
+    return std::nullopt;
+  SmallVector<Movable, 0> movables = findMovables(program);
+  if (movables.empty())
+    return std::nullopt;
+  size_t hash = hashWithoutOffsets(program, movables);
+
+  SmallVector<Movable, 0> moving;
+  {
+    std::lock_guard lock(mutex);
+    if (numPlaces > MaxPlaces && !programs.contains(hash)) {
+      programs.clear();
+      numPlaces = 0;
+    }
+    std::vector<Place> &places = programs[hash];
+    for (const Movable &movable : ArrayRef(movables).drop_front(
+             std::min(places.size(), movables.size()))) {
+      places.push_back({movable.layout.offset});
+      ++numPlaces;
+    }
+    for (auto [place, movable] : llvm::zip(places, movables)) {
+      place.moves |= place.firstOffset != movable.layout.offset;
+      if (place.moves)
+        moving.push_back(movable);
+    }
+  }
+  if (moving.empty())
+    return std::nullopt;
+  return makeDynamic(program, moving);
+}

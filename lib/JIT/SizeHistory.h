@@ -1,0 +1,49 @@
+//===- SizeHistory.h - Which sizes of a program vary ------------*- C++ -*-===//
+//
+// A program is planned for its exact sizes, so every choice of the passes holds
+// for them. Its kernels are then compared with those of the first program that
+// had the same ops. The numbers that differ become parameters of the code.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef LATTEN_JIT_SIZEHISTORY_H
+#define LATTEN_JIT_SIZEHISTORY_H
+
+#include "llvm/ADT/SmallVector.h"
+
+#include <unordered_map>
+
+namespace latten {
+
+class LoopGraph;
+
+/// Of programs that differ only in their sizes. It decides what is compiled,
+/// never what is computed, so two hashes may be equal by chance.
+class SizeHistory {
+public:
+  /// A hot program gets code for its own sizes, where that gives the same bits.
+  void startProgram(bool isNextHot);
+  /// Called for each kernel of the program, in order.
+  void visit(LoopGraph &graph);
+  /// Whether being hot would change a kernel of the last program.
+  bool canSpecialize() const { return hasGain; }
+
+private:
+  struct Kernel {
+    llvm::SmallVector<int64_t, 0> firstNumbers;
+    llvm::SmallVector<bool, 0> varies;
+  };
+  /// Kernels with one structure, in the order of a program.
+  struct Family {
+    llvm::SmallVector<Kernel, 1> kernels;
+    size_t numVisited = 0;
+  };
+
+  std::unordered_map<size_t, Family> families;
+  bool isHot = false;
+  bool hasGain = false;
+};
+
+} // namespace latten
+
+#endif // LATTEN_JIT_SIZEHISTORY_H
