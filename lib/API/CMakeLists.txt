@@ -1,5 +1,6 @@
 add_library(latten SHARED
   Autograd.cpp
+  Convolution.cpp
   Creation.cpp
   Execution.cpp
   Explain.cpp

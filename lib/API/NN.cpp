@@ -1,5 +1,6 @@
 //===- NN.cpp - Neural network functions ----------------------------------===//
 
+#include "Convolution.h"
 #include "Recording.h"
 
 #include <cmath>
@@ -7,7 +8,7 @@
 
 using namespace latten;
 
-namespace composite {
+namespace latten::composite {
 
 static Tensor relu(const Tensor &x) {
   Tensor zero = constantLike(x, 0);
@@ -101,54 +102,7 @@ static Tensor attention(const Tensor &query, const Tensor &key,
   return castTo(matmul(softmax(scores, -1), wide(value)), type);
 }
 
-static Tensor conv2d(const Tensor &x, const Tensor &weight, const Tensor &bias,
-                     const nn::Conv2dOptions &options) {
-  Call call("conv2d", {x, weight, bias});
-  auto [stride, padding, dilation, groups] = options;
-  constexpr int64_t largest = 1 << 14;
-  if (std::min({stride, padding + 1, dilation, groups}) < 1 ||
-      std::max({stride, padding, dilation}) > largest)
-    call.reject(
-        "the stride, dilation and groups must be positive, the padding not "
-        "negative, and the distances at most ",
-        largest);
-  if (x.rank() != 4 || weight.rank() != 4 || x.size(1) % groups != 0 ||
-      x.size(1) / groups != weight.size(1) || weight.size(0) % groups != 0)
-    call.reject("needs an input [batch, channels, height, width] and a weight "
-                "[filters, channels / groups, height, width], with ",
-                groups, " groups");
-  int64_t batch = x.size(0);
-  int64_t filters = weight.size(0);
-  if (bias.defined() && bias.shape() != Shape{filters})
-    call.reject("the bias must have one element for each of the ", filters,
-                " filters");
-  Dims room, size;
-  for (int axis : {2, 3}) {
-    room.append(x.size(axis) + 2 * padding -
-                dilation * (weight.size(axis) - 1));
-    if (weight.size(axis) == 0 || room.back() < 1)
-      call.reject("the filter is empty, or larger than the padded input");
-    size.append((room.back() - 1) / stride + 1);
-  }
-
-  // Each position of the filter sees a shifted copy of the input.
-  Dims widths = {0, 0, padding, padding};
-  Tensor padded = padding ? pad(x, widths, widths) : x;
-  std::vector<Tensor> shifts;
-  for (int64_t top = 0; top < weight.size(2) * dilation; top += dilation)
-    for (int64_t left = 0; left < weight.size(3) * dilation; left += dilation)
-      shifts.push_back(padded[{Ellipsis, Slice{top, top + room[0], stride},
-                               Slice{left, left + room[1], stride}}]);
-  int64_t depth = weight.size(1) * weight.size(2) * weight.size(3);
-  Tensor result =
-      matmul(reshape(weight, {groups, filters / groups, depth}),
-             reshape(stack(shifts, 2), {batch, groups, depth, size.product()}));
-  if (bias.defined())
-    result = result + reshape(bias, {groups, filters / groups, 1});
-  return reshape(result, {batch, filters, size[0], size[1]});
-}
-
-} // namespace composite
+} // namespace latten::composite
 
 // Each public function goes through the door that users' own ops go through.
 #define LATTEN_NN_FUNCTOR(name)                                                \
@@ -164,6 +118,8 @@ LATTEN_NN_FUNCTOR(layerNorm);
 LATTEN_NN_FUNCTOR(crossEntropy);
 LATTEN_NN_FUNCTOR(attention);
 LATTEN_NN_FUNCTOR(conv2d);
+LATTEN_NN_FUNCTOR(maxPool2d);
+LATTEN_NN_FUNCTOR(avgPool2d);
 
 Tensor nn::relu(const Tensor &x) { return reluFunctor(x); }
 Tensor nn::sigmoid(const Tensor &x) { return sigmoidFunctor(x); }
@@ -193,4 +149,12 @@ Tensor nn::attention(const Tensor &query, const Tensor &key,
 Tensor nn::conv2d(const Tensor &x, const Tensor &weight, const Tensor &bias,
                   const Conv2dOptions &options) {
   return conv2dFunctor(x, weight, bias, options);
+}
+
+Tensor nn::maxPool2d(const Tensor &x, Pair size, const Pool2dOptions &options) {
+  return maxPool2dFunctor(x, size, options);
+}
+
+Tensor nn::avgPool2d(const Tensor &x, Pair size, const Pool2dOptions &options) {
+  return avgPool2dFunctor(x, size, options);
 }

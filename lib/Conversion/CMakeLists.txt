@@ -1,5 +1,6 @@
 add_latten_library(LattenConversion
   Casts.cpp
+  Chains.cpp
   ConvertToLLVM.cpp
   Elements.cpp
   ExpandMathPass.cpp

@@ -1,6 +1,7 @@
 //===- ToPlan.cpp - From kernels to functions and launches ----------------===//
 
 #include "latten/Conversion/ToPlan.h"
+#include "Chains.h"
 #include "latten/Conversion/KernelName.h"
 #include "latten/Dialect/LazyOps.h"
 
@@ -34,7 +35,14 @@ private:
   Place locate(Value value) const;
   Value reserve(AllocOp &shared, int64_t bytes);
   LogicalResult convert(Operation *op);
-  LogicalResult convertKernel(KernelOp kernel);
+  LogicalResult addKernel(KernelOp kernel);
+  bool overlap(Value lhs, Value rhs) const;
+  Place locateArgument(KernelOp kernel,
+                       const LoweredKernel::Argument &argument);
+  void launch(KernelOp kernel, LoopGraph graph, ArrayRef<Place> arguments,
+              SmallVector<int64_t> steps = {});
+  void launchChain(ArrayRef<PendingKernel> kernels, const Chain &chain);
+  void launchPending();
 
   func::FuncOp function;
   KernelGenerator &generator;
@@ -42,6 +50,8 @@ private:
   DenseMap<Value, Place> places;
   llvm::StringMap<KernelCode> generated;
   AllocOp arena, workspace;
+  /// Kernels wait until it is known which of them form chains.
+  SmallVector<PendingKernel, 0> pending;
 };
 
 } // namespace
@@ -73,33 +83,60 @@ static int64_t countCopiedBytes(const LoopGraph &graph) {
   return static_cast<int64_t>(bytes);
 }
 
-LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
+LogicalResult PlanBuilder::addKernel(KernelOp kernel) {
   if (kernel.getInto().empty())
     return kernel.emitOpError("has no memory; run --lazy-plan-memory first");
   std::optional<LoweredKernel> lowered = lowerKernel(kernel);
   if (!lowered)
     return failure();
-  LoopGraph &graph = lowered->graph;
+  for (const LoweredKernel::Argument &argument : lowered->arguments)
+    if (argument.shift &&
+        !isa<BlockArgument>(kernel.getInputs()[argument.shift->input]))
+      return kernel.emitOpError("has a dynamic window whose offset is not an "
+                                "argument of the function");
+  pending.push_back({kernel, std::move(*lowered)});
+  for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
+    places.insert({result, locate(memory)});
+  return success();
+}
+
+bool PlanBuilder::overlap(Value lhs, Value rhs) const {
+  Place first = locate(lhs);
+  Place second = locate(rhs);
+  return first.buffer == second.buffer &&
+         first.offset < second.offset + getDesc(rhs).numBytes() &&
+         second.offset < first.offset + getDesc(lhs).numBytes();
+}
+
+PlanBuilder::Place
+PlanBuilder::locateArgument(KernelOp kernel,
+                            const LoweredKernel::Argument &argument) {
+  Value operand = kernel->getOperand(argument.operand);
+  Place place = locate(operand);
+  // The arena has no room for what stays within a chain.
+  if (arena && place.buffer == arena)
+    reserve(arena, place.offset + getDesc(operand).numBytes());
+  if (argument.shift)
+    place.buffer = AdvanceOp::create(
+        builder, place.buffer,
+        locate(kernel.getInputs()[argument.shift->input]).buffer,
+        sizeOf(getDesc(operand).dtype), argument.shift->most);
+  return {place.buffer, place.offset + argument.byteOffset};
+}
+
+void PlanBuilder::launch(KernelOp kernel, LoopGraph graph,
+                         ArrayRef<Place> arguments,
+                         SmallVector<int64_t> steps) {
   std::optional<int64_t> alignment = generator.getBufferAlignment();
   SmallVector<Value> buffers;
   SmallVector<int64_t> offsets;
-  for (auto [operand, byteOffset, shift] : lowered->arguments) {
-    Place place = locate(kernel->getOperand(operand));
-    int64_t step = 0;
-    if (shift) {
-      auto count = dyn_cast<BlockArgument>(kernel.getInputs()[shift->input]);
-      if (!count)
-        return kernel.emitOpError("has a dynamic window whose offset is not an "
-                                  "argument of the function");
-      step = sizeOf(getDesc(kernel->getOperand(operand)).dtype);
-      place.buffer = AdvanceOp::create(builder, place.buffer,
-                                       locate(count).buffer, step, shift->most);
-    }
-    buffers.push_back(place.buffer);
-    offsets.push_back(place.offset + byteOffset);
+  for (auto [buffer, offset] : arguments) {
+    buffers.push_back(buffer);
+    offsets.push_back(offset);
+    auto advance = buffer.getDefiningOp<AdvanceOp>();
     if (alignment)
-      graph.alignments.push_back(
-          std::gcd(std::gcd(offsets.back(), step), *alignment));
+      graph.alignments.push_back(std::gcd(
+          std::gcd(offset, advance ? advance.getStep() : 0), *alignment));
   }
   if (alignment)
     graph.alignments.push_back(*alignment);
@@ -120,6 +157,8 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
                           ? reserve(workspace, code.workspaceBytes)
                           : buffers.front());
     offsets.push_back(0);
+    if (!steps.empty())
+      steps.push_back(0);
   }
   auto listOrNull = [&](ArrayRef<int64_t> numbers) {
     return numbers.empty() ? nullptr : builder.getDenseI64ArrayAttr(numbers);
@@ -131,16 +170,56 @@ LogicalResult PlanBuilder::convertKernel(KernelOp kernel) {
                      static_cast<int64_t>(std::min(stage.work, 1e18)),
                      stage.scratch, number == 0 ? copied : 0,
                      /*continued=*/number != 0, stage.threads,
-                     listOrNull(stage.gemm), listOrNull(stage.parameters));
-  for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
-    places.insert({result, locate(memory)});
-  return success();
+                     listOrNull(stage.gemm), listOrNull(stage.parameters),
+                     listOrNull(steps));
+}
+
+void PlanBuilder::launchChain(ArrayRef<PendingKernel> kernels,
+                              const Chain &chain) {
+  Value local = BlocksOp::create(builder, std::ssize(chain.stages), chain.rows,
+                                 chain.blockRows, chain.localBytes);
+  for (auto [kernel, stage] : llvm::zip(kernels, chain.stages)) {
+    SmallVector<Place> arguments;
+    SmallVector<int64_t> steps;
+    for (auto [whole, part] :
+         llvm::zip(kernel.lowered.arguments, stage.arguments)) {
+      Place place =
+          part.isLocal ? Place{local} : locateArgument(kernel.op, whole);
+      arguments.push_back({place.buffer, place.offset + part.offset});
+      steps.push_back(part.step);
+    }
+    launch(kernel.op, stage.graph, arguments, steps);
+  }
+}
+
+void PlanBuilder::launchPending() {
+  std::optional<int64_t> cacheBytes = generator.getCacheBytes();
+  for (MutableArrayRef<PendingKernel> rest = pending; !rest.empty();) {
+    if (std::optional<Chain> chain = cacheBytes
+                                         ? findChain(rest, *cacheBytes,
+                                                     [&](Value lhs, Value rhs) {
+                                                       return overlap(lhs, rhs);
+                                                     })
+                                         : std::nullopt) {
+      launchChain(rest, *chain);
+      rest = rest.drop_front(chain->stages.size());
+      continue;
+    }
+    auto &[op, lowered] = rest.consume_front();
+    SmallVector<Place> arguments;
+    for (const LoweredKernel::Argument &argument : lowered.arguments)
+      arguments.push_back(locateArgument(op, argument));
+    launch(op, std::move(lowered.graph), arguments);
+  }
+  pending.clear();
 }
 
 LogicalResult PlanBuilder::convert(Operation *op) {
   builder.setLoc(op->getLoc());
   if (auto kernel = dyn_cast<KernelOp>(op))
-    return convertKernel(kernel);
+    return addKernel(kernel);
+  if (isa<ReportIndexOp, func::ReturnOp>(op))
+    launchPending();
   if (auto empty = dyn_cast<EmptyOp>(op)) {
     int64_t bytes = getDesc(empty).numBytes();
     std::optional<uint64_t> offset = empty.getArena();
@@ -148,7 +227,7 @@ LogicalResult PlanBuilder::convert(Operation *op) {
       return op->emitOpError("lies outside any possible arena");
     auto start = static_cast<int64_t>(offset.value_or(0));
     Value buffer = empty.getHost() ? locate(empty.getHost()).buffer
-                   : offset ? reserve(arena, start + bytes)
+                   : offset ? reserve(arena, 0)
                             : AllocOp::create(builder, bytes).getBuffer();
     places[empty] = {buffer, start};
   } else if (auto report = dyn_cast<ReportIndexOp>(op)) {

@@ -101,11 +101,33 @@ static LogicalResult verifyRange(Operation *step, Value buffer, int64_t offset,
                                      << " of a buffer of " << size;
 }
 
+static LogicalResult verifyBlocks(BlocksOp op) {
+  if (op.getLaunches() < 1 || op.getSize() < 1 || op.getSize() > op.getRows() ||
+      op.getBytes() < 0)
+    return op.emitOpError("has a count that is out of range");
+  Operation *next = op;
+  size_t numUses = 0;
+  for (int64_t number = 0; number < op.getLaunches(); ++number) {
+    next = next->getNextNode();
+    auto launch = dyn_cast<LaunchOp>(next);
+    if (!launch || launch.getSteps().value_or(ArrayRef<int64_t>()).size() !=
+                       launch.getBuffers().size())
+      return op.emitOpError(
+          "must be followed by its launches, each with a step for each buffer");
+    numUses += llvm::count(launch.getBuffers(), op.getLocal());
+  }
+  return llvm::hasNItems(op->getUses(), numUses)
+             ? success()
+             : op.emitOpError("has memory that only its launches may use");
+}
+
 /// Checks what the runtime takes on trust, short of a kernel's own accesses.
 static LogicalResult verifyStep(Operation *step, FunctionType signature) {
   if (auto alloc = dyn_cast<AllocOp>(step))
     return alloc.getBytes() >= 0 ? success()
                                  : step->emitOpError("has a negative size");
+  if (auto blocks = dyn_cast<BlocksOp>(step))
+    return verifyBlocks(blocks);
   if (auto advance = dyn_cast<AdvanceOp>(step)) {
     auto count = dyn_cast<BlockArgument>(advance.getCount());
     if (!count || getDesc(signature.getInput(count.getArgNumber())) !=

@@ -33,10 +33,17 @@ crossEntropy(const Tensor &logits, const Tensor &labels,
 Tensor attention(const Tensor &query, const Tensor &key, const Tensor &value,
                  bool causal = false);
 
+/// One number for both axes of an image, or one for each.
+struct Pair {
+  Pair(int64_t both) : height(both), width(both) {}
+  Pair(int64_t height, int64_t width) : height(height), width(width) {}
+  int64_t height, width;
+};
+
 struct Conv2dOptions {
-  int64_t stride = 1;
-  int64_t padding = 0;
-  int64_t dilation = 1;
+  Pair stride = 1;
+  Pair padding = 0;
+  Pair dilation = 1;
   int64_t groups = 1;
 };
 
@@ -44,6 +51,17 @@ struct Conv2dOptions {
 /// channels / groups, height, width]. `bias` [filters] may be undefined.
 Tensor conv2d(const Tensor &x, const Tensor &weight, const Tensor &bias = {},
               const Conv2dOptions &options = {});
+
+struct Pool2dOptions {
+  /// By default, the size of the window.
+  std::optional<Pair> stride = std::nullopt;
+  Pair padding = 0;
+};
+
+/// The largest element in each window of `x` [batch, channels, height, width].
+Tensor maxPool2d(const Tensor &x, Pair size, const Pool2dOptions &options = {});
+/// The mean of each window, in which padding counts as zeros.
+Tensor avgPool2d(const Tensor &x, Pair size, const Pool2dOptions &options = {});
 
 } // namespace latten::nn
 

@@ -42,6 +42,8 @@ public:
     return std::nullopt;
   }
 
+  /// The cache of one core, if the target runs chains of kernels within it.
+  virtual std::optional<int64_t> getCacheBytes() const { return std::nullopt; }
   /// Gives `graph` parameters for the sizes that vary, if the target's code can
   /// take them.
   virtual void generalize(LoopGraph &graph) {}

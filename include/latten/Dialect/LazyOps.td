@@ -176,6 +176,22 @@ def Lazy_AdvanceOp : Lazy_PlanStep<"advance"> {
   let assemblyFormat = "$buffer `by` $count `step` $step `most` $most attr-dict";
 }
 
+def Lazy_BlocksOp : Lazy_PlanStep<"blocks"> {
+  let summary = "Runs the next launches together, a block of rows at a time";
+  let description = [{
+    One thread takes a block of `size` of the `rows`, and runs all units of the
+    next `launches` launches for it. Each of their addresses moves by its `steps`
+    for each row before the block. The last block moves up to be whole. The result
+    is `bytes` bytes of the thread's own, for what only these launches need.
+  }];
+  let arguments = (ins Lazy_IntAttr:$launches, Lazy_IntAttr:$rows,
+                       Lazy_IntAttr:$size, Lazy_IntAttr:$bytes);
+  let results = (outs Lazy_Buffer:$local);
+  let assemblyFormat = [{
+    `launches` $launches `rows` $rows `size` $size `bytes` $bytes attr-dict
+  }];
+}
+
 def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
   let summary = "Runs a generated function over `units` independent units";
   let description = [{
@@ -198,7 +214,8 @@ def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
                        Lazy_IntAttr:$copied, UnitAttr:$continued,
                        DefaultValuedAttr<I64Attr, "1">:$threads,
                        OptionalAttr<DenseI64ArrayAttr>:$gemm,
-                       OptionalAttr<DenseI64ArrayAttr>:$parameters);
+                       OptionalAttr<DenseI64ArrayAttr>:$parameters,
+                       OptionalAttr<DenseI64ArrayAttr>:$steps);
   let assemblyFormat = [{
     $callee `(` $buffers `)` `offsets` $offsets `units` $units `work` $work
     `scratch` $scratch `copied` $copied (`continued` $continued^)? attr-dict

@@ -2,6 +2,8 @@
 
 #include "Bindings.h"
 
+#include <nanobind/stl/array.h>
+
 using namespace latten;
 using namespace latten::python;
 
@@ -9,6 +11,27 @@ using OptionalTensor = std::optional<Tensor>;
 
 static Tensor orUndefined(const OptionalTensor &x) {
   return x.value_or(Tensor());
+}
+
+using PerAxis = std::variant<int64_t, std::array<int64_t, 2>>;
+
+static nn::Pair toPair(const PerAxis &numbers) {
+  if (const auto *both = std::get_if<int64_t>(&numbers))
+    return *both;
+  auto [height, width] = std::get<1>(numbers);
+  return {height, width};
+}
+
+static void bindPool(nb::module_ &module, const char *name,
+                     decltype(nn::maxPool2d) *pool, const char *doc) {
+  module.def(
+      name,
+      [pool](const Tensor &x, PerAxis size, std::optional<PerAxis> stride,
+             PerAxis padding) {
+        return pool(x, toPair(size),
+                    {toPair(stride.value_or(size)), toPair(padding)});
+      },
+      "x"_a, "kernel_size"_a, "stride"_a = nb::none(), "padding"_a = 0, doc);
 }
 
 void python::bindNN(nb::module_ &parent) {
@@ -42,11 +65,16 @@ void python::bindNN(nb::module_ &parent) {
   module.def(
       "conv2d",
       [](const Tensor &x, const Tensor &weight, const OptionalTensor &bias,
-         int64_t stride, int64_t padding, int64_t dilation, int64_t groups) {
-        return nn::conv2d(x, weight, orUndefined(bias),
-                          {stride, padding, dilation, groups});
+         PerAxis stride, PerAxis padding, PerAxis dilation, int64_t groups) {
+        return nn::conv2d(
+            x, weight, orUndefined(bias),
+            {toPair(stride), toPair(padding), toPair(dilation), groups});
       },
       "x"_a, "weight"_a, "bias"_a = nb::none(), "stride"_a = 1, "padding"_a = 0,
       "dilation"_a = 1, "groups"_a = 1,
       "Correlates [batch, channels, height, width] with the filters `weight`.");
+  bindPool(module, "max_pool2d", nn::maxPool2d,
+           "The largest element in each window of an image.");
+  bindPool(module, "avg_pool2d", nn::avgPool2d,
+           "The mean of each window of an image; padding counts as zeros.");
 }

@@ -4,8 +4,10 @@ add_latten_library(LattenCodegenCPU
   EmitAttention.cpp
   EmitLoops.cpp
   EmitTiles.cpp
+  EmitWinograd.cpp
   RegisterTile.cpp
   ScheduleLoops.cpp
   Target.cpp
   TileSchedule.cpp
+  WinogradSchedule.cpp
   LINK_LIBS LattenConversion LattenRuntime)

@@ -34,12 +34,23 @@ public:
                                        Workspace &workspace) override {
     if (graph.find(LoopNode::Attend))
       return {addStage(scheduleAttention(graph, target), emitAttention)};
-    if (graph.product)
-      return {addStage(scheduleTiles(graph, target, numThreads), emitTiles)};
     SmallVector<KernelStage, 1> stages;
-    for (LoopSchedule &schedule : scheduleLoops(graph, target, workspace))
-      stages.push_back(addStage(std::move(schedule), emitLoops));
+    if (!graph.product) {
+      for (LoopSchedule &schedule : scheduleLoops(graph, target, workspace))
+        stages.push_back(addStage(std::move(schedule), emitLoops));
+      return stages;
+    }
+    for (WinogradSchedule &schedule :
+         scheduleWinograd(graph, target, numThreads, workspace))
+      stages.push_back(addStage(std::move(schedule), emitWinograd));
+    if (stages.empty())
+      stages.push_back(
+          addStage(scheduleTiles(graph, target, numThreads), emitTiles));
     return stages;
+  }
+
+  std::optional<int64_t> getCacheBytes() const override {
+    return target.level2Bytes;
   }
 
   void generalize(LoopGraph &graph) override {

@@ -5,6 +5,7 @@
 
 #include "AttentionSchedule.h"
 #include "TileSchedule.h"
+#include "WinogradSchedule.h"
 #include "latten/Conversion/Loops/CodeBuilder.h"
 #include "latten/Conversion/Loops/LoopSchedule.h"
 
@@ -21,6 +22,8 @@ void emitLoops(CodeBuilder &builder, const LoopSchedule &schedule,
                const KernelParameters &parameters);
 void emitAttention(CodeBuilder &builder, const AttentionSchedule &schedule,
                    const KernelParameters &parameters);
+void emitWinograd(CodeBuilder &builder, const WinogradSchedule &schedule,
+                  const KernelParameters &parameters);
 void emitTiles(CodeBuilder &builder, const TileSchedule &schedule,
                const KernelParameters &parameters);
 

@@ -102,16 +102,14 @@ Values AttentionEmitter::multiply(NodeId left, Axis axis, Range rows,
                                  builder.sub(rows.end, 1)));
     cursors.push_back(nodes.startCursor(left, inner));
   }
-  Values sums = tile.zeros(builder);
-  tile.accumulate(
-      builder, sums, builder.sub(steps.end, steps.begin),
+  return tile.multiply(
+      builder, builder.sub(steps.end, steps.begin),
       [&](Int step, int64_t row) {
         return nodes.get(cursors[row], builder.add(steps.begin, step));
       },
       [&](Int step, int64_t vector) {
         return builder.load(locate(start, step, vector), type, lanes);
       });
-  return sums;
 }
 
 /// Stores the node `id` as a line for each step of `axis`.

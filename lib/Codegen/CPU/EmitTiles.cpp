@@ -218,9 +218,7 @@ Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
     return nodes.get(cursors[row], builder.add(firstStep, step), offset);
   };
 
-  Values sums = shape.zeros(builder);
-  shape.accumulate(builder, sums, numSteps, loadLeft, loadRight);
-  return sums;
+  return shape.multiply(builder, numSteps, loadLeft, loadRight);
 }
 
 /// Goes through memory, so that a large epilogue is compiled once, not once for

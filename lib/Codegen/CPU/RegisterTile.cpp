@@ -1,7 +1,10 @@
 //===- RegisterTile.cpp - The inner loop of every product -----------------===//
 
 #include "RegisterTile.h"
+#include "latten/Support/Format.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
@@ -22,6 +25,7 @@ RegisterTile RegisterTile::choose(DType type, int64_t rows, int64_t columns,
   // Packing transposes squares of registers, which must stay few.
   RegisterTile tile{type,
                     std::min<int64_t>(target.vectorBytes / sizeOf(type), 16)};
+  tile.target = &target;
   RegisterTile best = tile;
   double least = INFINITY;
   for (tile.vectors = 1; tile.vectors <= 4; ++tile.vectors) {
@@ -43,8 +47,24 @@ RegisterTile RegisterTile::choose(DType type, int64_t rows, int64_t columns,
   return best;
 }
 
-void RegisterTile::accumulate(CodeBuilder &builder, Values &sums, Int numSteps,
-                              Operand left, Operand right) const {
+/// Tells the register allocator that no vector survives this point. It would
+/// otherwise keep an epilogue's constants in registers, and spill the sums.
+static void clearVectorRegisters(CodeBuilder &builder,
+                                 const CPUTarget &target) {
+  llvm::SmallVector<std::string> clobbers;
+  for (int64_t number = 0; number < target.numVectorRegisters; ++number)
+    clobbers.push_back(format("~{", target.vectorRegisterName, number, "}"));
+  mlir::LLVM::InlineAsmOp::create(
+      builder, mlir::TypeRange(), mlir::ValueRange(), "",
+      llvm::join(clobbers, ","),
+      /*has_side_effects=*/true, /*is_align_stack=*/false,
+      mlir::LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
+Values RegisterTile::multiply(CodeBuilder &builder, Int numSteps, Operand left,
+                              Operand right) const {
+  clearVectorRegisters(builder, *target);
+  Values sums(rows * vectors, emitConstant(builder, type, 0, lanes));
   builder.loop(0, numSteps, 1, sums, [&](Int step) {
     Values factors;
     for (int64_t vector = 0; vector < vectors; ++vector)
@@ -59,4 +79,5 @@ void RegisterTile::accumulate(CodeBuilder &builder, Values &sums, Int numSteps,
       }
     }
   });
+  return sums;
 }

@@ -12,6 +12,7 @@ namespace latten::cpu {
 struct RegisterTile {
   DType type;
   int64_t lanes, rows, vectors;
+  const CPUTarget *target;
 
   /// The tile that covers a matrix of this size in the fewest cycles.
   static RegisterTile choose(DType type, int64_t rows, int64_t columns,
@@ -22,14 +23,11 @@ struct RegisterTile {
   /// Cycles for one step.
   double estimateStep() const;
 
-  Values zeros(CodeBuilder &builder) const {
-    return Values(rows * vectors, emitConstant(builder, type, 0, lanes));
-  }
   /// Gives one operand of a step: a scalar for a row, or a register.
   using Operand = llvm::function_ref<Value(Int step, int64_t number)>;
-  /// Adds `numSteps` outer products to `sums`, which are in row-major order.
-  void accumulate(CodeBuilder &builder, Values &sums, Int numSteps,
-                  Operand left, Operand right) const;
+  /// The sum of `numSteps` outer products, in row-major order.
+  Values multiply(CodeBuilder &builder, Int numSteps, Operand left,
+                  Operand right) const;
 };
 
 } // namespace latten::cpu

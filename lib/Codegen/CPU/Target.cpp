@@ -72,6 +72,7 @@ Expected<CPUTarget> CPUTarget::lookup(StringRef name) {
                    join(features, ","),
                    family->vectorBytes,
                    family->numVectorRegisters,
+                   triple.isX86() ? "xmm" : "q",
                    /*hasMaskRegisters=*/family->name == "avx512",
                    runs,
                    level1,

@@ -17,6 +17,8 @@ struct CPUTarget {
   std::string triple, cpu, features;
   int64_t vectorBytes;
   int64_t numVectorRegisters;
+  /// What inline assembly calls one, before its number.
+  const char *vectorRegisterName;
   /// Whether masking a vector instruction is nearly free.
   bool hasMaskRegisters;
   bool runsOnHost;
