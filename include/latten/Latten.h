@@ -9,6 +9,7 @@
 #define LATTEN_LATTEN_H
 
 #include "latten/API/Autograd.h"
+#include "latten/API/Compile.h"
 #include "latten/API/Creation.h"
 #include "latten/API/Execution.h"
 #include "latten/API/Export.h"

@@ -17,13 +17,31 @@ bool latten::isGradEnabled() { return gradEnabled(); }
 Tensor Tensor::detach() const { return viewOf(*this, OpKind::Detach, {}); }
 
 Tensor Tensor::requireGrad(bool required) const {
+  if (Recorder *recorder = Recorder::get())
+    recorder->touch(*this);
   getImpl().setNeedsGradient(required);
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteRequireGrad(*this, required);
   return *this;
 }
 
-bool Tensor::requiresGrad() const { return getImpl().needsGradient(); }
-Tensor Tensor::grad() const { return Tensor(getImpl().getGradient()); }
-void Tensor::clearGrad() const { getImpl().clearGradient(); }
+bool Tensor::requiresGrad() const {
+  if (Recorder *recorder = Recorder::get())
+    recorder->touch(*this);
+  return getImpl().needsGradient();
+}
+
+Tensor Tensor::grad() const {
+  Tensor gradient(getImpl().getGradient());
+  Recorder *recorder = Recorder::get();
+  return recorder ? recorder->noteGradientOf(*this, gradient) : gradient;
+}
+
+void Tensor::clearGrad() const {
+  getImpl().setGradient(nullptr);
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteClearGrad(*this);
+}
 
 static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
                                  std::string_view role) {
@@ -36,7 +54,7 @@ static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
   return history;
 }
 
-static SmallVector<Gradient> differentiate(std::string_view name,
+static PooledVector<Gradient> differentiate(std::string_view name,
                                            const Tensor &output,
                                            const std::vector<Tensor> &inputs,
                                            GradOptions options) {
@@ -44,8 +62,8 @@ static SmallVector<Gradient> differentiate(std::string_view name,
   Ref<History> start = getHistoryOf(call, output, "the output");
   if (output.numElements() != 1)
     call.reject("the output must have exactly one element");
-  SmallVector<Ref<History>> held;
-  SmallVector<History *> wanted;
+  PooledVector<Ref<History>> held;
+  PooledVector<History *> wanted;
   for (const Tensor &input : inputs)
     wanted.push_back(
         held.emplace_back(getHistoryOf(call, input, "an input")).get());
@@ -58,16 +76,16 @@ static SmallVector<Gradient> differentiate(std::string_view name,
 /// activations.
 static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
   Ref<Node> loss = output.getImpl().getStorage();
-  SmallVector<Ref<Node>> swept;
+  PooledVector<Ref<Node>> swept;
   for (const Tensor &gradient : gradients)
     swept.emplace_back(gradient.getImpl().getStorage())->markGradient();
   if (!loss->followsGradient() || !cutsEnabled())
     return;
   // A loop that has read its loss is cut there already.
-  SmallVector<Ref<Node>> roots;
+  PooledVector<Ref<Node>> roots;
   if (!loss->isStored()) {
     roots.push_back(loss);
-    roots.append(swept);
+    llvm::append_range(roots, swept);
   }
   // Totals of losses and the like would otherwise grow beside the loop.
   for (const Ref<TensorImpl> &live :
@@ -85,18 +103,23 @@ std::vector<Tensor> latten::grad(const Tensor &output,
                                  GradOptions options) {
   if (inputs.empty())
     Call("grad", {output}).reject("needs at least one input");
+  Recorder::Pause pause;
   std::vector<Tensor> gradients;
+  gradients.reserve(inputs.size());
   for (auto [input, gradient] :
        llvm::zip(inputs, differentiate("grad", output, inputs, options)))
     gradients.push_back(gradient.value.node ? wrap(std::move(gradient.value))
                                             : zerosLike(input));
   if (!options.createGraph)
     cutTrainingStep(output, gradients);
+  if (pause.recorder)
+    pause.recorder->noteGrad(output, inputs, options, gradients);
   return gradients;
 }
 
 void Tensor::backward(bool retainGraph, bool createGraph) const {
-  std::vector<Tensor> totals;
+  Recorder::Pause pause;
+  PooledVector<Tensor> totals;
   for (Gradient &gradient :
        differentiate("backward", *this, {}, {retainGraph, createGraph})) {
     Tensor leaf(TensorImpl::getTensorOf(*gradient.of));
@@ -110,9 +133,23 @@ void Tensor::backward(bool retainGraph, bool createGraph) const {
       earlier = leaf.getImpl().getGradient();
       total = earlier ? Tensor(earlier) + share : share;
     } while (!leaf.getImpl().replaceGradient(earlier, &total.getImpl()));
+    if (pause.recorder)
+      pause.recorder->noteGradientChange(leaf.getImpl());
   }
   if (!createGraph)
     cutTrainingStep(*this, totals);
+  if (pause.recorder)
+    pause.recorder->noteBackward(*this, {retainGraph, createGraph});
+}
+
+void latten::attachCustomGradient(ArrayRef<Traced> operands, Traced &result,
+                                  const CustomGradient &gradient) {
+  if (isFloat(result.node->getDesc().dtype) &&
+      llvm::any_of(operands,
+                   [](const Traced &operand) { return operand.history.get(); }))
+    result.history = History::createCustom(operands, result.node, gradient);
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteCustomGradient(operands, result, gradient);
 }
 
 Tensor latten::withGradient(
@@ -121,17 +158,11 @@ Tensor latten::withGradient(
     GradientFunction gradient) {
   SmallVector<Traced> operands;
   for (const Tensor &input : inputs)
-    operands.push_back(input.getImpl().read());
+    operands.push_back(readValue(input));
   Traced result = [&] {
     NoGradScope noHistory;
-    return clone(forward(inputs)).getImpl().read();
+    return readValue(clone(forward(inputs)));
   }();
-  if (!isFloat(result.node->getDesc().dtype) ||
-      llvm::none_of(operands, [](const Traced &operand) {
-        return operand.history.get();
-      }))
-    return wrap(std::move(result));
-
   auto adapt = [gradient = std::move(gradient)](ArrayRef<Traced> saved,
                                                 const Traced &output,
                                                 const Traced &outputGrad) {
@@ -155,6 +186,6 @@ Tensor latten::withGradient(
     }
     return results;
   };
-  result.history = History::createCustom(operands, result.node, adapt);
+  attachCustomGradient(operands, result, adapt);
   return wrap(std::move(result));
 }

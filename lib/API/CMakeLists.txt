@@ -1,6 +1,8 @@
 add_library(latten SHARED
   Autograd.cpp
+  Compile.cpp
   Creation.cpp
+  DirectCall.cpp
   Execution.cpp
   Explain.cpp
   Export.cpp
@@ -10,14 +12,17 @@ add_library(latten SHARED
   Indexing.cpp
   Manipulation.cpp
   NN.cpp
+  Number.cpp
   Pointwise.cpp
   Printing.cpp
   Products.cpp
   Profiler.cpp
   Random.cpp
   Rearranging.cpp
+  Recorder.cpp
   Recording.cpp
   Reductions.cpp
+  Script.cpp
   Selection.cpp
   Sorting.cpp
   Tensor.cpp)

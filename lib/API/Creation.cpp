@@ -23,12 +23,12 @@ Tensor latten::ones(const Shape &shape, DType dtype,
   return filled("ones", {dtype, shape}, 1, device);
 }
 
-Tensor latten::full(const Shape &shape, Scalar value,
+Tensor latten::full(const Shape &shape, const Number &value,
                     std::optional<DType> dtype, std::optional<Device> device) {
   DeviceScope scope(device);
   Call call("full", {value});
   call.checkShape(shape);
-  return wrap(call.coerce(value, {dtype.value_or(value.defaultType()), shape}));
+  return wrap(call.coerce(value, {dtype.value_or(value.peek().defaultType()), shape}));
 }
 
 Tensor latten::zerosLike(const Tensor &x) {
@@ -37,7 +37,7 @@ Tensor latten::zerosLike(const Tensor &x) {
 Tensor latten::onesLike(const Tensor &x) {
   return ones(x.shape(), x.dtype(), x.device());
 }
-Tensor latten::fullLike(const Tensor &x, Scalar value) {
+Tensor latten::fullLike(const Tensor &x, const Number &value) {
   return full(x.shape(), value, x.dtype(), x.device());
 }
 
@@ -69,10 +69,8 @@ Tensor latten::arange(Scalar start, Scalar stop, Scalar step,
 
   Tensor values = castTo(iota(size, call.getDevice()),
                          isReal ? DType::Float64 : DType::Int64);
-  if (step.as<double>() != 1)
-    values = values * step;
-  if (start.as<double>() != 0)
-    values = values + start;
+  // Even for a step of 1 or a start of 0, so that no value compiles anew.
+  values = values * step + start;
   return castTo(values, dtype.value_or(isReal ? DType::Float32 : DType::Int64));
 }
 
@@ -121,6 +119,5 @@ Tensor latten::fromBytes(std::span<const std::byte> bytes, const Shape &shape,
     llvm::copy(bytes, memory.data);
   if (call.getDevice().isCUDA())
     memory = memory.copyTo(call.getDevice(), desc.numBytes());
-  return Tensor(TensorImpl::createBase(
-      {Node::createStored(desc, std::move(memory)), nullptr}));
+  return wrapStored(desc, std::move(memory));
 }

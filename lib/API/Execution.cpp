@@ -6,6 +6,7 @@
 #include "latten/JIT/Engine.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/GPU.h"
+#include "latten/Runtime/Threads.h"
 #include "latten/Trace/Cuts.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,16 +27,22 @@ static Options readEnvironment() {
     if (const char *set = std::getenv(name); set && *set)
       value = set;
   };
+  auto reject = [](const char *name) {
+    fail(name, " must be an integer, not '", std::getenv(name), "'");
+  };
   auto number = [&](const char *name) {
     std::string digits = "0";
     text(name, digits);
     int value = 0;
     if (!llvm::to_integer(digits, value, 10))
-      fail(name, " must be an integer, not '", digits, "'");
+      reject(name);
     return value;
   };
   Options options;
-  options.numThreads = number("LATTEN_NUM_THREADS");
+  std::optional<int> numThreads = readNumThreadsVariable();
+  if (!numThreads)
+    reject("LATTEN_NUM_THREADS");
+  options.numThreads = *numThreads;
   options.eager = number("LATTEN_EAGER");
   options.verify = number("LATTEN_VERIFY");
   text("LATTEN_CPU", options.cpu);
@@ -89,6 +96,9 @@ public:
       if (device.isCPU())
         return engine;
       std::lock_guard lock(mutex);
+      if (auto found = gpuEngines.find(device.ordinal());
+          found != gpuEngines.end())
+        return found->second;
       CompilerOptions forGPU = compiler;
       forGPU.device = device;
       return gpuEngines.try_emplace(device.ordinal(), std::move(forGPU))
@@ -161,18 +171,18 @@ struct FaultLog {
     return *log;
   }
   struct Entry {
-    Program::NewFault found;
+    NewFault found;
     std::thread::id thread;
   };
 
-  void add(ArrayRef<Program::NewFault> faults) {
+  void add(ArrayRef<NewFault> faults) {
     std::lock_guard lock(mutex);
     // One that spoils only values that are gone no longer concerns anyone.
     std::erase_if(entries, [](const Entry &entry) {
       return entry.found.fault->isReported ||
              (entry.found.spoilsValues && entry.found.fault.use_count() == 1);
     });
-    for (const Program::NewFault &found : faults)
+    for (const NewFault &found : faults)
       entries.push_back({found, std::this_thread::get_id()});
     isEmpty = entries.empty();
   }
@@ -204,13 +214,37 @@ static constinit std::atomic<RunHook> runHook = nullptr;
 
 void latten::setRunHook(RunHook hook) { runHook = hook; }
 
+void latten::logFaults(ArrayRef<NewFault> faults) {
+  if (!faults.empty())
+    FaultLog::get().add(faults);
+}
+
+template <typename Function>
+static void runThroughHook(Function run) {
+  RunHook hook = runHook;
+  hook ? hook(std::ref(run)) : run();
+}
+
+Plan::Outcome latten::runProgram(const ProgramKey &key, ArrayRef<Memory> inputs,
+                                 Device device) {
+  std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  Plan::Outcome outcome;
+  runThroughHook([&] {
+    RunScope running;
+    Engine &engine = state->getEngine(device);
+    outcome = engine.getPlan(key, inputs)->run(inputs, engine.getNumThreads());
+  });
+  return outcome;
+}
+
 void latten::evaluate(ArrayRef<Ref<Node>> roots) {
   if (llvm::all_of(roots,
                    [](const Ref<Node> &root) { return root->isStored(); }))
     return;
   Cut readers = findReadersBeforeWrites();
-  SmallVector<Node *, 4> all;
-  for (ArrayRef<Ref<Node>> nodes : {roots, ArrayRef(readers)})
+  PooledVector<Node *> all;
+  all.reserve(roots.size() + readers.size());
+  for (ArrayRef<Ref<Node>> nodes : {roots, ArrayRef<Ref<Node>>(readers)})
     for (const Ref<Node> &node : nodes)
       all.push_back(node.get());
   // No pending node has an operand on another device, so each has one program.
@@ -220,16 +254,11 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
   while (!all.empty()) {
     Device device = all.front()->getDevice();
     auto isHere = [&](Node *root) { return root->getDevice() == device; };
-    auto run = [&] {
-      SmallVector<Program::NewFault, 0> faults =
-          state->getEngine(device).evaluate(
-              SmallVector<Node *, 4>(llvm::make_filter_range(all, isHere)));
-      if (!faults.empty())
-        FaultLog::get().add(faults);
-    };
+    PooledVector<Node *> here = all;
+    std::erase_if(here, std::not_fn(isHere));
     try {
-      RunHook hook = runHook;
-      hook ? hook(std::ref(run)) : run();
+      runThroughHook(
+          [&] { logFaults(state->getEngine(device).evaluate(here)); });
     } catch (const Error &) {
       if (!failure)
         failure = std::current_exception();
@@ -240,18 +269,20 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
     std::rethrow_exception(failure);
 }
 
+bool latten::isEager() { return Settings::get().isEager; }
+
 void latten::cutIfDue(Node &node) {
-  if (!cutsEnabled())
-    return;
-  if (Settings::get().isEager)
+  if (isEager() && cutsEnabled())
     evaluate(Ref(&node));
   else if (Cut cut = findCut(node); !cut.empty())
     evaluate(cut);
 }
 
 /// Stores the storage of each of `tensors`, and returns those nodes.
-static SmallVector<Ref<Node>, 4> evaluateStorages(ArrayRef<Tensor> tensors) {
-  SmallVector<Ref<Node>, 4> roots;
+static PooledVector<Ref<Node>> evaluateStorages(ArrayRef<Tensor> tensors) {
+  Recorder::forbidRead();
+  PooledVector<Ref<Node>> roots;
+  roots.reserve(tensors.size());
   for (const Tensor &tensor : tensors)
     roots.push_back(tensor.getImpl().getStorage());
   evaluate(roots);

@@ -8,9 +8,7 @@
 using namespace latten;
 
 static Tensor toTensor(StoredArray array) {
-  Tensor onHost(TensorImpl::createBase(
-      {Node::createStored(array.desc, std::move(array.memory)), nullptr}));
-  return onHost.to(getDefaultDevice());
+  return wrapStored(array.desc, std::move(array.memory)).to(getDefaultDevice());
 }
 
 /// The row-major elements of `tensor`, which are copied only if they must be.

@@ -70,8 +70,7 @@ Tensor Tensor::borrow(const HostArray &array) {
   if (!layout.isContiguous())
     stored.shape = {span};
   Memory memory{Buffer::borrow(lowest, span * bytes, array.owner), lowest};
-  Tensor base(TensorImpl::createBase(
-      {Node::createStored(stored, std::move(memory)), nullptr}));
+  Tensor base = wrapStored(stored, std::move(memory));
   // Always a view, whose value a write copies instead of taking it over.
   if (layout.isContiguous())
     return base.detach();

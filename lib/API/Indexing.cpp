@@ -24,9 +24,11 @@ Tensor latten::checkIndices(const Call &call, const Tensor &indices,
     call.reject<Error::Kind::Index>("axis ", site.axis,
                                     " is empty, so no index is in range");
   Traced checked =
-      recordOp(OpKind::CheckIndex, toInt64(call, indices).getImpl().read(),
+      applyOp(OpKind::CheckIndex, {readValue(toInt64(call, indices))},
                PackedAttrs(size));
   checked.node->setCheckSite(site);
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteCheckSite(checked, site);
   return wrap(std::move(checked));
 }
 
@@ -129,6 +131,9 @@ void latten::scatterInPlace(const Tensor &x, int64_t axis,
   x.assign(scatterInto(x, indices, values,
                        {"scatterInPlace", caller, axis, true},
                        /*accumulate=*/false));
-  noteWrite(x.desc(), x.numElements() / std::max<int64_t>(x.size(axis), 1) *
-                          indices.size(axis));
+  int64_t written =
+      x.numElements() / std::max<int64_t>(x.size(axis), 1) * indices.size(axis);
+  noteWrite(x.desc(), written);
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteSmallWrite(x.desc(), written);
 }

@@ -18,27 +18,60 @@ static DType getOperandType(const Call &call, OpKind kind, DType type) {
 }
 
 static Tensor applyUnary(std::string_view name, OpKind kind, const Tensor &x) {
+  if (contains(getOpInfo(kind).types, implOf(x).getDesc().dtype))
+    return wrap(applyOp(kind, {readValue(x)}));
   Call call(name, {x});
   TensorDesc desc{getOperandType(call, kind, x.dtype()), x.shape()};
-  Traced result = recordOp(kind, call.coerce(x, desc));
-  return wrap(std::move(result));
+  return wrap(applyOp(kind, {call.coerce(x, desc)}));
 }
 
-static Tensor applyBinary(const Call &call, OpKind kind, const Operand &lhs,
-                          const Operand &rhs) {
+/// The commonest calls have nothing to promote, broadcast or reject: tensors of
+/// one type, or floats with a number. For those, this gives one of the tensors.
+static const TensorImpl *findCommonType(OpKind kind, const Operand &lhs,
+                                        const Operand &rhs) {
+  auto getTensor = [](const Operand &operand) -> const TensorImpl * {
+    return operand.isScalar() || !operand.tensor().defined()
+               ? nullptr
+               : &implOf(operand.tensor());
+  };
+  const TensorImpl *left = getTensor(lhs);
+  const TensorImpl *right = getTensor(rhs);
+  const TensorImpl *model = left ? left : right;
+  if (!model || !contains(getOpInfo(kind).types, model->getDesc().dtype))
+    return nullptr;
+  bool agree = left && right ? left->getDesc() == right->getDesc() &&
+                                   left->getDevice() == right->getDevice()
+                             : (lhs.isScalar() || rhs.isScalar()) &&
+                                   isFloat(model->getDesc().dtype);
+  return agree ? model : nullptr;
+}
+
+static Tensor promoteAndApply(const Call &call, OpKind kind, const Operand &lhs,
+                              const Operand &rhs) {
   if (lhs.isScalar() && rhs.isScalar())
     call.reject<Error::Kind::Type>("one operand must be a tensor");
   TensorDesc desc{getOperandType(call, kind, call.promote()), call.broadcast()};
   // A comparison can answer for a number that the tensor's type cannot hold.
   const Operand &maybeNumber = lhs.isScalar() ? lhs : rhs;
-  if (maybeNumber.isScalar() && !maybeNumber.scalar().fits(desc.dtype) &&
+  if (maybeNumber.isScalar() && !fitsType(maybeNumber.number(), desc.dtype) &&
       desc.dtype != DType::UInt64 &&
       llvm::is_contained({OpKind::Eq, OpKind::Ne, OpKind::Lt, OpKind::Le},
                          kind))
     desc.dtype = DType::Int64;
-  Traced result =
-      recordOp(kind, {call.coerce(lhs, desc), call.coerce(rhs, desc)});
-  return wrap(std::move(result));
+  return wrap(applyOp(kind, {call.coerce(lhs, desc), call.coerce(rhs, desc)}));
+}
+
+static Tensor applyBinary(std::string_view name, OpKind kind,
+                          const Operand &lhs, const Operand &rhs) {
+  const TensorImpl *model = findCommonType(kind, lhs, rhs);
+  if (!model)
+    return promoteAndApply(Call(name, {lhs, rhs}), kind, lhs, rhs);
+  auto getValue = [&](const Operand &operand) {
+    return operand.isScalar() ? fillWith(operand.number(), model->getDesc(),
+                                         model->getDevice())
+                              : readValue(operand.tensor());
+  };
+  return wrap(applyOp(kind, {getValue(lhs), getValue(rhs)}));
 }
 
 #define LATTEN_UNARY_FUNCTION(name, Kind)                                      \
@@ -47,7 +80,7 @@ static Tensor applyBinary(const Call &call, OpKind kind, const Operand &lhs,
   }
 #define LATTEN_BINARY_FUNCTION(name, Kind)                                     \
   Tensor latten::name(const Operand &lhs, const Operand &rhs) {                \
-    return applyBinary(Call(#name, {lhs, rhs}), OpKind::Kind, lhs, rhs);       \
+    return applyBinary(#name, OpKind::Kind, lhs, rhs);       \
   }
 #include "latten/Ops/Ops.inc"
 
@@ -63,15 +96,16 @@ static Tensor applyBinary(const Call &call, OpKind kind, const Operand &lhs,
 
 Tensor latten::pow(const Operand &base, const Operand &exponent) {
   Call call("pow", {base, exponent});
-  if (exponent.isScalar() && !base.isScalar()) {
-    auto power = exponent.scalar().as<double>();
+  if (exponent.isScalar() && !exponent.number().isVariable() &&
+      !base.isScalar()) {
+    auto power = exponent.number().as<double>();
     DType type = getOperandType(call, OpKind::Pow, call.promote());
     if (power == 2 || (power == 3 && !isHalf(type))) {
       Tensor x = castTo(base.tensor(), type);
       return power == 2 ? x * x : x * x * x;
     }
   }
-  return applyBinary(call, OpKind::Pow, base, exponent);
+  return promoteAndApply(call, OpKind::Pow, base, exponent);
 }
 
 Tensor latten::logaddexp(const Operand &lhs, const Operand &rhs) {
@@ -91,11 +125,11 @@ Tensor latten::logaddexp(const Operand &lhs, const Operand &rhs) {
 }
 
 Tensor latten::greater(const Operand &lhs, const Operand &rhs) {
-  return applyBinary(Call("greater", {lhs, rhs}), OpKind::Lt, rhs, lhs);
+  return promoteAndApply(Call("greater", {lhs, rhs}), OpKind::Lt, rhs, lhs);
 }
 
 Tensor latten::greaterEqual(const Operand &lhs, const Operand &rhs) {
-  return applyBinary(Call("greaterEqual", {lhs, rhs}), OpKind::Le, rhs, lhs);
+  return promoteAndApply(Call("greaterEqual", {lhs, rhs}), OpKind::Le, rhs, lhs);
 }
 
 static Tensor applyLogical(std::string_view name, OpKind kind,
@@ -104,7 +138,7 @@ static Tensor applyLogical(std::string_view name, OpKind kind,
   if (lhs.isScalar() && rhs.isScalar())
     call.reject<Error::Kind::Type>("one operand must be a tensor");
   TensorDesc desc{DType::Bool, call.broadcast()};
-  return wrap(recordOp(kind, {call.coerce(lhs, desc), call.coerce(rhs, desc)}));
+  return wrap(applyOp(kind, {call.coerce(lhs, desc), call.coerce(rhs, desc)}));
 }
 
 Tensor latten::logicalAnd(const Operand &lhs, const Operand &rhs) {
@@ -177,7 +211,7 @@ Tensor latten::clip(const Tensor &x, const std::optional<Operand> &min,
     if (!given)
       return;
     Tensor bound = given->isScalar()
-                       ? full({}, given->scalar(), desc.dtype, x.device())
+                       ? full({}, given->number(), desc.dtype, x.device())
                        : given->tensor();
     Tensor isBeyond = isLower ? result < bound : result > bound;
     result = where(isBeyond | isnan(bound), castTo(bound, desc.dtype), result);
@@ -193,7 +227,7 @@ Tensor latten::where(const Tensor &condition, const Operand &onTrue,
   if (condition.dtype() != DType::Bool)
     call.reject<Error::Kind::Type>("the condition must be bool");
   TensorDesc desc{call.promote(), call.broadcast()};
-  Traced result = recordOp(
+  Traced result = applyOp(
       OpKind::Select, {call.coerce(condition, {DType::Bool, desc.shape}),
                        call.coerce(onTrue, desc), call.coerce(onFalse, desc)});
   return wrap(std::move(result));

@@ -10,18 +10,34 @@ using namespace latten;
 static constinit std::atomic<uint64_t> streamKey = 0;
 static constinit std::atomic<uint64_t> streamPosition = 0;
 
-void random::seed(uint64_t value) {
-  streamKey = value;
+void random::seed(const Number &value) {
+  if (value.peek().isFloat())
+    Call("seed", {value}).reject<Error::Kind::Type>("needs an integer");
+  streamKey = value.peek().as<uint64_t>();
   streamPosition = 0;
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteSeed(value);
+}
+
+Draw latten::takeDraw(int64_t count) {
+  Draw draw{streamKey.load(), streamPosition.fetch_add(count)};
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteDraw(count, draw);
+  return draw;
 }
 
 /// 64 random bits for each element.
 static Tensor drawBits(const Shape &shape) {
   int64_t count = shape.product();
-  Tensor counters = castTo(iota(count, getDefaultDevice()), DType::UInt64) +
-                    streamPosition.fetch_add(count);
-  return reshape(record(OpKind::RandomBits,
-                        {counters, fullLike(counters, streamKey.load())}),
+  Tensor offsets = castTo(iota(count, getDefaultDevice()), DType::UInt64);
+  auto spread = [&](const Number &number) {
+    return fillWith(number, offsets.desc(), offsets.device());
+  };
+  Draw draw = takeDraw(count);
+  Traced counters =
+      applyOp(OpKind::Add, {readValue(offsets), spread(draw.position)});
+  return reshape(wrap(applyOp(OpKind::RandomBits,
+                              {std::move(counters), spread(draw.key)})),
                  shape);
 }
 

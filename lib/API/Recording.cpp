@@ -5,37 +5,70 @@
 using namespace latten;
 using llvm::ArrayRef;
 
+Traced latten::fillWith(const Number &number, const TensorDesc &desc,
+                        Device device) {
+  Traced value{
+      Node::createScalar(desc, number.peek().toBits(desc.dtype), device)};
+  if (Recorder *recorder = Recorder::get()) [[unlikely]]
+    recorder->noteFill(number, value);
+  return value;
+}
+
+Tensor latten::makeTensor(Traced &&value) {
+  int slot = value.slot;
+  Tensor result(TensorImpl::createBase(std::move(value)));
+  if (Recorder *recorder = Recorder::get()) [[unlikely]]
+    recorder->noteTensor(slot, result);
+  return result;
+}
+
 Tensor latten::wrap(Traced value) {
   Node *node = value.node.get();
-  Tensor result(TensorImpl::createBase(std::move(value)));
+  Tensor result = makeTensor(std::move(value));
   cutIfDue(*node);
   return result;
 }
 
+Tensor latten::wrapStored(const TensorDesc &desc, Memory memory) {
+  Traced value{Node::createStored(desc, std::move(memory))};
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteStored(value);
+  return makeTensor(std::move(value));
+}
+
 Tensor latten::record(OpKind kind, ArrayRef<Tensor> operands,
                       ArrayRef<int64_t> attributes) {
-  llvm::SmallVector<Traced, 3> values;
+  PooledVector<Traced> values;
+  values.reserve(operands.size());
   for (const Tensor &operand : operands)
-    values.push_back(operand.getImpl().read());
-  Traced result = recordOp(kind, values, attributes);
-  values.clear();
-  return wrap(std::move(result));
+    values.push_back(readValue(operand));
+  return wrap(applyOp(kind, values, attributes));
 }
 
 Tensor latten::viewOf(const Tensor &x, OpKind kind,
                       ArrayRef<int64_t> attributes, unsigned resultIndex) {
-  return Tensor(x.getImpl().createView(kind, attributes, resultIndex));
+  Tensor view(implOf(x).createView(kind, attributes, resultIndex));
+  if (Recorder *recorder = Recorder::get(); recorder && view.defined())
+    recorder->noteView(x, kind, attributes, resultIndex, view);
+  return view;
+}
+
+static Tensor recordSource(OpKind kind, ArrayRef<int64_t> attributes,
+                           Device device) {
+  Traced value{Node::createOp(kind, {}, attributes, 0, device)};
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteSource(kind, attributes, value);
+  return wrap(std::move(value));
 }
 
 Tensor latten::constant(const TensorDesc &desc, Scalar value, Device device) {
-  PackedAttrs attributes(Splat{desc, value.toBits(desc.dtype)});
-  return wrap(
-      {Node::createOp(OpKind::Constant, {}, attributes, 0, device), nullptr});
+  return recordSource(OpKind::Constant,
+                      PackedAttrs(Splat{desc, value.toBits(desc.dtype)}),
+                      device);
 }
 
 Tensor latten::iota(int64_t count, Device device) {
-  return wrap({Node::createOp(OpKind::Iota, {}, PackedAttrs(count), 0, device),
-               nullptr});
+  return recordSource(OpKind::Iota, PackedAttrs(count), device);
 }
 
 Tensor latten::castTo(const Tensor &x, DType dtype) {
@@ -64,13 +97,22 @@ Tensor latten::gatherKnown(const Tensor &x, int axis, const Tensor &places) {
                 PackedAttrs(axis));
 }
 
+bool latten::fitsType(const Number &number, DType type) {
+  if (!isInteger(type))
+    return true;
+  auto check = [](Scalar value, Scalar code) -> std::optional<Scalar> {
+    return value.fits(static_cast<DType>(code.as<int>()));
+  };
+  return Number::apply(check, number, static_cast<int>(type))->as<bool>();
+}
+
 std::string Call::describe() const {
   constexpr size_t mostShown = 6;
   std::string text = format(name, '(');
   for (auto [index, operand] :
        llvm::enumerate(ArrayRef(operands).take_front(mostShown))) {
     text += index ? ", " : "";
-    text += operand.isScalar()           ? format(operand.scalar())
+    text += operand.isScalar()           ? format(operand.number().peek())
             : operand.tensor().defined() ? format(operand.tensor().desc())
                                          : "undefined";
   }
@@ -81,7 +123,7 @@ void Call::findDevice() {
   for (const Operand &operand : operands) {
     if (operand.isScalar() || !operand.tensor().defined())
       continue;
-    Device own = operand.tensor().device();
+    Device own = implOf(operand.tensor()).getDevice();
     if (device && device != own)
       reject("the operands are on ", *device, " and ", own,
              "; move one with to()");
@@ -122,13 +164,13 @@ DType Call::promote(size_t first) const {
   DType ofNumbers = DType::Bool;
   for (const Operand &operand : ArrayRef(operands).drop_front(first)) {
     if (operand.isScalar()) {
-      ofNumbers = std::max(ofNumbers, operand.scalar().defaultType());
+      ofNumbers = std::max(ofNumbers, operand.number().peek().defaultType());
       continue;
     }
-    std::optional<DType> common = promoteTypes(type, operand.tensor().dtype());
+    DType own = implOf(operand.tensor()).getDesc().dtype;
+    std::optional<DType> common = promoteTypes(type, own);
     if (!common)
-      reject<Error::Kind::Type>("no type holds both ", type, " and ",
-                                operand.tensor().dtype(), "; cast one of them");
+      reject<Error::Kind::Type>("no type holds both ", type, " and ", own, "; cast one of them");
     type = *common;
   }
   bool raisesCategory =
@@ -139,13 +181,14 @@ DType Call::promote(size_t first) const {
 Shape Call::broadcast() const {
   Shape shape;
   for (const Operand &operand : operands) {
-    if (operand.isScalar() || operand.tensor().shape() == shape)
+    if (operand.isScalar())
       continue;
-    std::optional<Shape> common =
-        broadcastShapes(shape, operand.tensor().shape());
+    const Shape &own = implOf(operand.tensor()).getDesc().shape;
+    if (own == shape)
+      continue;
+    std::optional<Shape> common = broadcastShapes(shape, own);
     if (!common)
-      reject("the shapes ", shape, " and ", operand.tensor().shape(),
-             " do not broadcast");
+      reject("the shapes ", shape, " and ", own, " do not broadcast");
     shape = *common;
   }
   checkShape(shape);
@@ -154,19 +197,18 @@ Shape Call::broadcast() const {
 
 Traced Call::coerce(const Operand &operand, const TensorDesc &desc) const {
   if (operand.isScalar()) {
-    Scalar number = operand.scalar();
-    if (!number.fits(desc.dtype))
-      reject(number, " does not fit ", desc.dtype);
-    return {Node::createScalar({desc, number.toBits(desc.dtype)}, getDevice()),
-            nullptr};
+    Number number = operand.number();
+    if (!fitsType(number, desc.dtype))
+      reject(number.peek(), " does not fit ", desc.dtype);
+    return fillWith(number, desc, getDevice());
   }
-  const TensorDesc &own = operand.tensor().desc();
-  Traced value = operand.tensor().getImpl().read();
+  const TensorDesc &own = implOf(operand.tensor()).getDesc();
+  Traced value = readValue(operand.tensor());
   if (own.dtype != desc.dtype)
-    value = recordOp(OpKind::Cast, value, PackedAttrs(desc.dtype));
+    value = applyOp(OpKind::Cast, value, PackedAttrs(desc.dtype));
   if (own.shape == desc.shape)
     return value;
   if (broadcastShapes(own.shape, desc.shape) != desc.shape)
     reject("the shape ", own.shape, " does not broadcast to ", desc.shape);
-  return recordOp(OpKind::Broadcast, value, PackedAttrs(desc.shape));
+  return applyOp(OpKind::Broadcast, value, PackedAttrs(desc.shape));
 }

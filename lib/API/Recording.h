@@ -3,16 +3,55 @@
 #ifndef LATTEN_LIB_API_RECORDING_H
 #define LATTEN_LIB_API_RECORDING_H
 
+#include "Recorder.h"
+
 #include "latten/Latten.h"
 #include "latten/Support/Format.h"
+#include "latten/Trace/Program.h"
 #include "latten/Trace/TensorImpl.h"
 
 namespace latten {
 
-/// A new tensor for `value`. It runs now in eager mode, or if a cut is due.
-Tensor wrap(Traced value);
+/// `Tensor::getImpl`, without a call.
+inline TensorImpl &implOf(const Tensor &x) {
+  return x.defined() ? x.getHandle()->resolve() : x.getImpl();
+}
+
+// Values and tensors come only from the routines below, which tell the recorder
+// of a compiled function. Each value is used once.
+
+inline Traced readValue(const Tensor &x) {
+  Traced value = implOf(x).read();
+  if (Recorder *recorder = Recorder::get()) [[unlikely]]
+    recorder->noteRead(x, value);
+  return value;
+}
+
+/// `number`, which fits the type, as an argument of the compiled code.
+Traced fillWith(const Number &number, const TensorDesc &desc, Device device);
 
 /// Records a primitive, whose operands must already suit it.
+inline Traced applyOp(OpKind kind, llvm::MutableArrayRef<Traced> operands,
+                      llvm::ArrayRef<int64_t> attributes = {}) {
+  Traced result = recordOp(kind, operands, attributes);
+  if (Recorder *recorder = Recorder::get()) [[unlikely]]
+    recorder->noteOp(kind, operands, attributes, result);
+  return result;
+}
+template <size_t Count>
+Traced applyOp(OpKind kind, Traced (&&operands)[Count],
+               llvm::ArrayRef<int64_t> attributes = {}) {
+  return applyOp(kind, llvm::MutableArrayRef(operands), attributes);
+}
+
+/// A new tensor for `value`.
+Tensor makeTensor(Traced &&value);
+/// The same. It runs now in eager mode, or if a cut is due.
+Tensor wrap(Traced value);
+/// A new tensor that has its elements in `memory`.
+Tensor wrapStored(const TensorDesc &desc, Memory memory);
+
+/// `applyOp` on tensors.
 Tensor record(OpKind kind, llvm::ArrayRef<Tensor> operands,
               llvm::ArrayRef<int64_t> attributes = {});
 
@@ -42,6 +81,10 @@ Tensor sliceAxis(const Tensor &x, int axis, const Slice &slice);
 /// A gather whose int64 `places` are known to be in range, and have the
 /// result's shape but for axes of size 1.
 Tensor gatherKnown(const Tensor &x, int axis, const Tensor &places);
+
+/// Whether `type` holds `number`. A compiled function records again if that
+/// changes.
+bool fitsType(const Number &number, DType type);
 
 /// A call of a public function, for error messages.
 class Call {
@@ -131,6 +174,12 @@ void copyElements(const std::byte *first, const Layout &layout, DType dtype,
 
 /// Stores `roots`. The faults that this finds wait for a read.
 void evaluate(llvm::ArrayRef<Ref<Node>> roots);
+/// Runs `key` on `device`, without nodes.
+Plan::Outcome runProgram(const ProgramKey &key, llvm::ArrayRef<Memory> inputs,
+                         Device device);
+/// Keeps `faults` until a read or a barrier reports them.
+void logFaults(llvm::ArrayRef<NewFault> faults);
+bool isEager();
 /// Runs `node`, which was just recorded, in eager mode, and otherwise whatever
 /// has grown too large.
 void cutIfDue(Node &node);

@@ -9,7 +9,7 @@ using namespace latten;
 TensorImpl &Tensor::getImpl() const {
   if (!impl)
     fail("the tensor is undefined: it was default-constructed or moved from");
-  return *impl;
+  return impl->resolve();
 }
 
 const TensorDesc &Tensor::desc() const { return getImpl().getDesc(); }
@@ -21,13 +21,13 @@ int64_t Tensor::size(int64_t axis) const {
 }
 
 Dims Tensor::strides() const { return getImpl().getLayout().strides; }
-bool Tensor::isContiguous() const {
-  return getImpl().getLayout().isContiguous();
-}
+bool Tensor::isContiguous() const { return getImpl().isContiguous(); }
 bool Tensor::isMaterialized() const {
   return getImpl().getStorage()->isStored();
 }
 bool Tensor::aliases(const Tensor &other) const {
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteAliasingQuery(*this, other);
   return getImpl().aliases(other.getImpl());
 }
 
@@ -38,7 +38,7 @@ bool Tensor::aliases(const Tensor &other) const {
 const void *Tensor::data() const {
   materialize(*this);
   return getImpl().getStorage()->getMemory().data +
-         getImpl().getLayout().offset * sizeOf(dtype());
+         getImpl().getOffset() * sizeOf(dtype());
 }
 
 Scalar Tensor::scalar() const {
@@ -53,12 +53,13 @@ Tensor Tensor::to(Device target) const {
   Device source = device();
   if (target == source)
     return *this;
+  Recorder::forbidRead();
   DeviceScope checksTarget(target);
   Tensor dense = isContiguous() ? *this : clone(*this);
   Ref<Node> storage = dense.getImpl().getStorage();
   evaluate(storage);
   Memory first = storage->getMemory().advance(
-      dense.getImpl().getLayout().offset * sizeOf(dtype()));
+      dense.getImpl().getOffset() * sizeOf(dtype()));
   // A fault travels with the copy, to be thrown when that is read.
   Traced copy{Node::createStored(desc(),
                                  first.copyTo(target, desc().numBytes()),
@@ -102,18 +103,17 @@ void Tensor::copyTo(void *destination) const {
   // it.
   constexpr int64_t mostCopiedByLoop = 1 << 16;
   const auto *source = static_cast<const std::byte *>(data());
-  Layout layout = getImpl().getLayout();
   if (numElements() == 0)
     return;
-  if (layout.isContiguous())
+  if (isContiguous())
     return getImpl()
         .getStorage()
         ->getMemory()
-        .advance(layout.offset * sizeOf(dtype()))
+        .advance(getImpl().getOffset() * sizeOf(dtype()))
         .read(destination, desc().numBytes());
   if (numElements() > mostCopiedByLoop || device().isCUDA())
     return clone(detach()).copyTo(destination);
-  copyElements(source, layout, dtype(), static_cast<std::byte *>(destination));
+  copyElements(source, getImpl().getLayout(), dtype(), static_cast<std::byte *>(destination));
 }
 
 //===----------------------------------------------------------------------===//
@@ -213,20 +213,25 @@ Tensor latten::coerceForWrite(const Call &call, const Operand &value,
   while (trimmed.defined() && trimmed.rank() > desc.rank() &&
          trimmed.shape()[0] == 1)
     trimmed = squeeze(trimmed, 0);
-  return Tensor(TensorImpl::createBase(
-      call.coerce(trimmed.defined() ? trimmed : value, desc)));
+  return makeTensor(call.coerce(trimmed.defined() ? trimmed : value, desc));
 }
 
 void Tensor::assign(const Operand &value) const {
-  getImpl().write(
-      coerceForWrite(Call("assign", {*this, value}), value, desc()).getImpl());
-  cutIfDue(*getImpl().getStorage());
+  Tensor written = coerceForWrite(Call("assign", {*this, value}), value, desc());
+  Recorder *recorder = Recorder::get();
+  if (recorder)
+    recorder->touch(*this);
+  getImpl().write(written.getImpl());
+  if (recorder)
+    recorder->noteWrite(*this, written);
+  written = Tensor();
+  cutIfDue(*Ref(&getImpl().peekStorage()));
 }
 
 // NOLINTBEGIN(misc-unconventional-assign-operator, performance-noexcept-*)
 void Tensor::operator=(const Tensor &value) && { assign(value); }
 void Tensor::operator=(Tensor &&value) && { assign(value); }
-void Tensor::operator=(Scalar value) && { assign(value); }
+void Tensor::operator=(const Number &value) && { assign(value); }
 // NOLINTEND(misc-unconventional-assign-operator, performance-noexcept-*)
 
 const Tensor &latten::updateInPlace(const Tensor &target,

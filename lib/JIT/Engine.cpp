@@ -30,6 +30,9 @@ class Engine::PlanCache {
 public:
   std::shared_ptr<const Plan> find(ArrayRef<int64_t> key) {
     std::lock_guard lock(mutex);
+    // A loop asks for the same plan again, and comparing is faster than hashing.
+    if (!entries.empty() && ArrayRef(entries.front().key) == key)
+      return entries.front().plan;
     auto found = index.find(key);
     if (found == index.end())
       return nullptr;
@@ -110,14 +113,18 @@ std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
   return plan;
 }
 
-llvm::SmallVector<Program::NewFault, 0>
-Engine::evaluate(ArrayRef<Node *> roots) {
+std::shared_ptr<const Plan> Engine::getPlan(const ProgramKey &key,
+                                            ArrayRef<Memory> inputs) {
+  std::shared_ptr<const Plan> plan = plans->find(key.getWords());
+  return plan ? std::move(plan) : compile(key);
+}
+
+llvm::SmallVector<NewFault, 0> Engine::evaluate(ArrayRef<Node *> roots) {
   Program program(roots);
   if (program.empty())
     return {};
-  std::shared_ptr<const Plan> plan = plans->find(program.getKey().getWords());
-  if (!plan)
-    plan = compile(program.getKey());
+  std::shared_ptr<const Plan> plan =
+      getPlan(program.getKey(), program.getInputs());
   return program.commit(*plan, plan->run(program.getInputs(), getNumThreads()));
 }
 

@@ -1,6 +1,7 @@
 //===- Attributes.cpp - The attributes of a primitive ---------------------===//
 
 #include "latten/Ops/Attributes.h"
+#include "Names.h"
 
 #include "llvm/Support/ErrorHandling.h"
 
@@ -9,7 +10,7 @@ using namespace latten;
 const int64_t *Attributes::find(std::string_view name, AttrKind kind) const {
   const int64_t *word = words.data();
   for (const AttrInfo &attr : info->attributes) {
-    if (attr.kind == kind && attr.name == name)
+    if (attr.kind == kind && isSameName(attr.name, name))
       return word;
     if (attr.kind == AttrKind::Splat)
       word += 2;

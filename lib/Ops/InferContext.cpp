@@ -1,13 +1,14 @@
 //===- InferContext.cpp - What a shape rule sees --------------------------===//
 
 #include "latten/Ops/InferContext.h"
+#include "Names.h"
 
 using namespace latten;
 
 static size_t positionOf(const InlineList<ValueInfo> &list,
                          std::string_view name) {
   const ValueInfo *found = llvm::find_if(
-      list, [&](const ValueInfo &value) { return value.name == name; });
+      list, [&](const ValueInfo &value) { return isSameName(value.name, name); });
   assert(found != list.end() && "the op has no value of this name");
   return found - list.begin();
 }

@@ -1,6 +1,7 @@
 //===- Sweep.cpp - The reverse sweep --------------------------------------===//
 
 #include "latten/Ops/Gradients.h"
+#include "latten/Support/Pool.h"
 
 #include <map>
 
@@ -29,7 +30,7 @@ private:
   Term joinParts(const TensorDesc &desc) const;
 
   Term whole;
-  SmallVector<Part, 0> parts;
+  PooledVector<Part> parts;
 };
 
 } // namespace
@@ -49,7 +50,9 @@ Term Accumulator::joinParts(const TensorDesc &desc) const {
   if (axis == desc.rank())
     return {};
   Dims strides = rowMajorStrides(desc.shape);
-  std::map<int64_t, Term> byStart;
+  std::map<int64_t, Term, std::less<>,
+           PoolAllocator<std::pair<const int64_t, Term>>>
+      byStart;
   for (const auto &[layout, gradient] : parts) {
     Shape expected = desc.shape;
     expected[axis] = layout.shape[axis];
@@ -61,7 +64,7 @@ Term Accumulator::joinParts(const TensorDesc &desc) const {
     known = known ? known + gradient : gradient;
   }
 
-  SmallVector<Term> pieces;
+  PooledVector<Term> pieces;
   int64_t end = 0;
   auto fillUpTo = [&](int64_t start) {
     TensorDesc gap = desc;
@@ -94,7 +97,7 @@ Term Accumulator::finish(const TensorDesc &desc) {
 
 /// Cuts the edges of `tape` that lead to none of `wanted`.
 static void prune(llvm::MutableArrayRef<TapeStep> tape, ArrayRef<int> wanted) {
-  SmallVector<bool> isRelevant(tape.size());
+  PooledVector<uint8_t> isRelevant(tape.size());
   for (int step : wanted)
     if (step != TapeStep::NoStep)
       isRelevant[step] = true;
@@ -108,12 +111,12 @@ static void prune(llvm::MutableArrayRef<TapeStep> tape, ArrayRef<int> wanted) {
   }
 }
 
-SmallVector<Term> latten::sweep(Emitter &emitter,
+SmallVector<Term, 64> latten::sweep(Emitter &emitter,
                                 llvm::MutableArrayRef<TapeStep> tape,
                                 ArrayRef<int> wanted) {
   prune(tape, wanted);
-  SmallVector<Accumulator, 0> accumulators(tape.size());
-  SmallVector<Term> gradients(tape.size());
+  PooledVector<Accumulator> accumulators(tape.size());
+  PooledVector<Term> gradients(tape.size());
 
   for (size_t number = tape.size(); number-- > 0;) {
     const TapeStep &step = tape[number];
@@ -134,7 +137,7 @@ SmallVector<Term> latten::sweep(Emitter &emitter,
         accumulators[operand.step].add(share);
   }
 
-  SmallVector<Term> results;
+  SmallVector<Term, 64> results;
   for (int step : wanted)
     results.push_back(step == TapeStep::NoStep ? Term() : gradients[step]);
   return results;

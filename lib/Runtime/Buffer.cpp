@@ -10,6 +10,7 @@
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/GPU.h"
 #include "latten/Support/Format.h"
+#include "latten/Support/Pool.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -25,7 +26,7 @@ using namespace latten;
 
 static constexpr size_t CacheLine = 64;
 static constexpr size_t HugePage = 2 << 20;
-/// Below this, `malloc` keeps freed memory for itself.
+/// A smaller buffer is one of the blocks that each thread keeps.
 static constexpr size_t LeastPooled = 32 << 10;
 static constexpr size_t MostPooledBlocks = 1024;
 
@@ -118,16 +119,21 @@ private:
 
 } // namespace
 
+/// A small buffer follows its header, in one block.
+static size_t getRoomAfterHeader(size_t size, GPU *gpu) {
+  return !gpu && size < LeastPooled ? size + CacheLine : 0;
+}
+
 Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
   auto size = static_cast<size_t>(bytes);
   GPU *gpu = device.isCPU() ? nullptr : &GPU::get(device);
-  bool isSmall = !gpu && size < LeastPooled;
-  // A small buffer follows its header, in one allocation.
-  size_t room = isSmall ? size + CacheLine : 0;
-  std::unique_ptr<std::byte, decltype(&std::free)> header(
-      static_cast<std::byte *>(std::malloc(sizeof(Buffer) + room)), std::free);
+  size_t room = getRoomAfterHeader(size, gpu);
+  size_t blockBytes = sizeof(Buffer) + room;
+  auto free = [&](std::byte *block) { freePooled(block, blockBytes); };
+  std::unique_ptr<std::byte, decltype(free)> header(
+      static_cast<std::byte *>(tryAllocatePooled(blockBytes)), free);
   void *start = nullptr;
-  if (header && isSmall) {
+  if (header && room) {
     start = header.get() + sizeof(Buffer);
     std::align(CacheLine, size, start, room);
   } else if (header) {
@@ -162,7 +168,7 @@ void Buffer::destroy() {
     gpu->free(start);
   else if (static_cast<size_t>(bytes) >= LeastPooled)
     Pool::get().give(start, getCapacity(bytes));
-  std::free(this);
+  freePooled(this, sizeof(Buffer) + getRoomAfterHeader(bytes, gpu));
 }
 
 Memory Memory::copyTo(Device device, int64_t bytes) const {

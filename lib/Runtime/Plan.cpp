@@ -31,9 +31,11 @@ static void runOnCPU(const Plan &plan,
   Memory scratch;
   if (plan.scratchBytes)
     scratch = Memory::allocate(scratchStride * team.size());
-  llvm::SmallVector<std::byte *, 32> addresses;
+  size_t mostArguments = 0;
   for (const Plan::Launch &launch : plan.launches)
-    addresses.reserve(launch.arguments.size() + 1);
+    mostArguments = std::max(mostArguments, launch.arguments.size());
+  PooledVector<std::byte *> addresses;
+  addresses.reserve(mostArguments + 1);
 
   team.lead([&] {
     for (const Plan::Launch &launch : plan.launches) {
@@ -67,7 +69,8 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   llvm::SmallVector<Memory, 0> placed;
   if (launcher)
     inputs = placed = launcher->placeInputs(*this, inputs);
-  llvm::SmallVector<Memory, 8> allocated;
+  PooledVector<Memory> allocated;
+  allocated.reserve(allocations.size());
   for (int64_t bytes : allocations)
     allocated.push_back(Memory::allocate(bytes, device));
   auto memoryOf = [&](Place place) -> const Memory & {
@@ -77,6 +80,7 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   };
 
   Outcome outcome;
+  outcome.results.reserve(results.size());
   for (auto [place, desc] : llvm::zip(results, resultDescs)) {
     Memory &result =
         outcome.results.emplace_back(memoryOf(place).advance(place.offset));
@@ -85,7 +89,7 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
       result = result.copyTo(device, desc.numBytes());
   }
   outcome.badIndices.reserve(reports.size());
-  llvm::SmallVector<GPU::Copy, 2> reads;
+  PooledVector<GPU::Copy> reads;
   for (auto [place, check] : reports)
     reads.push_back({&outcome.badIndices.emplace_back(BadIndex{check}).index,
                      memoryOf(place).data + place.offset, sizeof(int64_t)});
@@ -105,6 +109,7 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   });
   ++counters.programs_run;
   counters.kernels_launched += numKernels;
-  counters.bytes_copied += bytesCopied;
+  if (bytesCopied)
+    counters.bytes_copied += bytesCopied;
   return outcome;
 }

@@ -8,11 +8,10 @@
 
 using namespace latten;
 
+/// An exported function has no status for a wrong setting, and so ignores it.
 static int chooseNumThreads() {
-  const char *set = std::getenv("LATTEN_NUM_THREADS");
-  long number = set ? std::strtol(set, nullptr, 10) : 0;
-  return number > 0 && number <= MaxThreads ? static_cast<int>(number)
-                                            : countAvailableCPUs();
+  int number = readNumThreadsVariable().value_or(0);
+  return number > 0 && number <= MaxThreads ? number : countAvailableCPUs();
 }
 
 [[gnu::constructor]] static void prepareForForks() {

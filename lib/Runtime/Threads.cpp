@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <pthreadpool.h>
@@ -46,6 +47,16 @@ std::optional<int> latten::readCgroupQuota(const std::string &root) {
     }
   }
   return tightest;
+}
+
+std::optional<int> latten::readNumThreadsVariable() {
+  const char *set = std::getenv("LATTEN_NUM_THREADS");
+  std::string_view digits = set && *set ? set : "0";
+  const char *last = digits.data() + digits.size();
+  int number = 0;
+  auto [end, error] = std::from_chars(digits.data(), last, number);
+  return error == std::errc() && end == last ? std::optional(number)
+                                             : std::nullopt;
 }
 
 int latten::countAvailableCPUs() {

@@ -2,6 +2,7 @@ add_latten_library(LattenSupport
   Device.cpp
   DType.cpp
   Error.cpp
+  Pool.cpp
   Scalar.cpp
   Shape.cpp
   LINK_LIBS LLVM)

@@ -45,6 +45,8 @@ static Cut findKeepers(Cut pending = {}) {
 }
 
 Cut latten::findCut(Node &node) {
+  if (!state.isEnabled)
+    return {};
   Node::Orphans now = Node::countOrphans();
   state.baseline.count = std::min(state.baseline.count, now.count);
   state.baseline.bytes = std::min(state.baseline.bytes, now.bytes);

@@ -5,7 +5,6 @@
 
 using namespace latten;
 using llvm::ArrayRef;
-using llvm::SmallVector;
 
 static constinit std::atomic<uint64_t> nextSequence = 0;
 
@@ -23,19 +22,18 @@ History::History(const TensorDesc &desc)
 void latten::retain(History *history) { ++history->references; }
 
 void latten::release(History *history) {
-  if (--history->references != 0)
+  if (!history->dropReference())
     return;
   // History can be far deeper than the stack.
-  SmallVector<History *, 8> dead = {history};
-  while (!dead.empty()) {
-    History *next = dead.pop_back_val();
+  for (History *dead = history; dead;) {
+    History *next = std::exchange(dead, dead->nextDead);
     for (History::Operand &operand : next->operands) {
       History *parent = operand.history.take();
       if (!parent)
         continue;
       --parent->numUsers;
-      if (--parent->references == 0)
-        dead.push_back(parent);
+      if (parent->dropReference())
+        parent->nextDead = std::exchange(dead, parent);
     }
     delete next;
   }
@@ -72,13 +70,13 @@ bool History::releaseIfSpent(int depth) {
 
 Ref<History> History::createLeaf(TensorImpl *tensor, const TensorDesc &desc,
                                  Device device) {
-  Ref<History> leaf = new History(desc);
+  auto leaf = Ref<History>::adopt(new History(desc));
   leaf->tensor = tensor;
   leaf->device = device;
   return leaf;
 }
 
-Ref<History> History::createStep(OpKind kind, SmallVector<Operand, 2> operands,
+Ref<History> History::createStep(OpKind kind, PooledVector<Operand> operands,
                                  ArrayRef<int64_t> attributes,
                                  const TensorDesc &desc, unsigned resultIndex) {
   // Threads may share a step. One that finds another at work leaves it be.
@@ -97,21 +95,21 @@ Ref<History> History::createStep(OpKind kind, SmallVector<Operand, 2> operands,
       isSearching.clear();
     }
   }
-  Ref<History> step = new History(desc);
+  auto step = Ref<History>::adopt(new History(desc));
   for (const Operand &operand : operands)
     if (operand.history)
       step->device = operand.history->device;
   step->kind = kind;
   step->resultIndex = resultIndex;
   step->operands = std::move(operands);
-  step->attributes.assign(attributes);
+  step->attributes.assign(attributes.begin(), attributes.end());
   return step;
 }
 
 Ref<History> History::createCustom(ArrayRef<Traced> operands,
                                    const Ref<Node> &result,
                                    CustomGradient gradient) {
-  SmallVector<Operand, 2> saved;
+  PooledVector<Operand> saved;
   for (const Traced &operand : operands)
     saved.push_back({operand.node->getDesc(), operand.node, operand.history});
   Ref<History> step =
@@ -131,29 +129,40 @@ Ref<History> History::createTransfer(const Ref<History> &source, Device device,
   return step;
 }
 
-Traced latten::recordOp(OpKind kind, ArrayRef<Traced> operands,
-                        ArrayRef<int64_t> attributes) {
-  SmallVector<Node *, 3> nodes;
-  unsigned needsGradient = 0;
-  for (auto [index, operand] : llvm::enumerate(operands)) {
+/// Takes the node of each of `operands`.
+static Ref<Node> recordNode(OpKind kind, llvm::MutableArrayRef<Traced> operands,
+                            ArrayRef<int64_t> attributes) {
+  llvm::SmallVector<Node *, 64> nodes;
+  for (const Traced &operand : operands)
     nodes.push_back(operand.node.get());
+  Ref<Node> node = Node::adoptOperands(kind, nodes, attributes);
+  for (Traced &operand : operands)
+    operand.node.take();
+  return node;
+}
+
+Traced latten::recordOp(OpKind kind, llvm::MutableArrayRef<Traced> operands,
+                        ArrayRef<int64_t> attributes) {
+  unsigned needsGradient = 0;
+  for (auto [index, operand] : llvm::enumerate(operands))
     if (operand.history)
       needsGradient |= 1U << std::min<size_t>(index, 31);
-  }
-  Traced result{Node::createOp(kind, nodes, attributes), nullptr};
-  const TensorDesc &desc = result.node->getDesc();
-  if (!needsGradient || !gradEnabled() || !isFloat(desc.dtype) ||
-      !isDifferentiable(kind))
-    return result;
+  if (!needsGradient || !gradEnabled() || !isDifferentiable(kind))
+    return {recordNode(kind, operands, attributes), nullptr};
 
   SavedValues saved = getSavedValues(kind, needsGradient);
-  SmallVector<History::Operand, 2> inputs;
-  for (const Traced &operand : operands) {
+  PooledVector<History::Operand> inputs;
+  inputs.reserve(operands.size());
+  for (Traced &operand : operands) {
     inputs.push_back({operand.node->getDesc(),
                       saved.operands & 1 ? operand.node : nullptr,
-                      operand.history});
+                      std::move(operand.history)});
     saved.operands >>= 1;
   }
+  Traced result{recordNode(kind, operands, attributes), nullptr};
+  const TensorDesc &desc = result.node->getDesc();
+  if (!isFloat(desc.dtype))
+    return result;
   result.history =
       History::createStep(kind, std::move(inputs), attributes, desc);
   if (saved.result)

@@ -5,76 +5,145 @@
 
 using namespace latten;
 
-static constinit std::atomic<uint64_t> nextSequence = 0;
 static constinit std::atomic<int64_t> orphanCount = 0;
 static constinit std::atomic<int64_t> orphanBytes = 0;
 
-Node::Node(State state, const TensorDesc &desc, Device device)
-    : state(state),
-      sequence(nextSequence.fetch_add(1, std::memory_order_relaxed)),
-      desc(desc), device(device) {}
+static constexpr auto Relaxed = std::memory_order_relaxed;
+
+uint64_t latten::takeSequenceNumber(uint64_t earlier) {
+  // An atomic increment would cost a tenth of recording an op.
+  alignas(64) static constinit std::atomic<uint64_t> latest = 0;
+  static constinit thread_local uint64_t own = 0;
+  uint64_t number = std::max(std::max(own, earlier), latest.load(Relaxed)) + 1;
+  own = number;
+  latest.store(number, Relaxed);
+  return number;
+}
+
+Node::Node(State state, const TensorDesc &desc, Device device,
+           size_t numOperands, size_t numAttributes)
+    : state(state), numOperands(numOperands), numAttributes(numAttributes),
+      numWords(numOperands + numAttributes), desc(desc), device(device) {}
+
+static size_t getBlockBytes(size_t numWords) {
+  static_assert(sizeof(void *) == sizeof(int64_t));
+  return sizeof(Node) + numWords * sizeof(int64_t);
+}
+
+[[gnu::always_inline]] inline Ref<Node>
+Node::allocate(State state, const TensorDesc &desc, Device device,
+               size_t numOperands, size_t numAttributes) {
+  void *block = allocatePooled(getBlockBytes(numOperands + numAttributes));
+  return Ref<Node>::adopt(
+      new (block) Node(state, desc, device, numOperands, numAttributes));
+}
 
 Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
                          llvm::ArrayRef<int64_t> attributes,
                          unsigned resultIndex, Device sourceDevice) {
-  llvm::SmallVector<const TensorDesc *, 3> descs;
+  Ref<Node> node =
+      adoptOperands(kind, operands, attributes, resultIndex, sourceDevice);
+  for (Node *operand : operands)
+    retain(operand);
+  return node;
+}
+
+/// Whether this is the commonest case, which needs no `InferContext`: the op
+/// has the shape rule of addition, and operands of one type that it takes.
+static bool keepsOperandType(const OpInfo &info,
+                             llvm::ArrayRef<Node *> operands) {
+  if (info.shapeRule != getOpInfo(OpKind::Add).shapeRule ||
+      operands.size() != info.operands.size())
+    return false;
+  const TensorDesc &desc = operands.front()->getDesc();
+  for (Node *other : operands.drop_front())
+    if (other->getDesc() != desc)
+      return false;
+  return contains(info.types, desc.dtype);
+}
+
+Ref<Node> Node::adoptOperands(OpKind kind, llvm::ArrayRef<Node *> operands,
+                              llvm::ArrayRef<int64_t> attributes,
+                              unsigned resultIndex, Device sourceDevice) {
+  Device device = operands.empty() ? sourceDevice : operands.front()->device;
+  if (keepsOperandType(getOpInfo(kind), operands))
+    return createPending(kind, operands, attributes, resultIndex,
+                         operands.front()->desc, device);
+  llvm::SmallVector<const TensorDesc *, 64> descs;
   for (Node *operand : operands)
     descs.push_back(&operand->desc);
   InferContext ctx(getOpInfo(kind), descs, attributes);
   if (!ctx.run())
     throw ctx.getError();
+  return createPending(kind, operands, attributes, resultIndex,
+                       ctx.result(resultIndex), device);
+}
 
-  Device device = operands.empty() ? sourceDevice : operands.front()->device;
-  assert(
-      llvm::all_of(operands,
-                   [&](Node *operand) { return operand->device == device; }) &&
-      "the public functions reject operands on different devices");
-  Ref<Node> node = new Node(State::Pending, ctx.result(resultIndex), device);
-  node->kind = kind;
-  node->resultIndex = resultIndex;
-  node->attributes.assign(attributes);
-  node->operands.assign(operands);
-  uint32_t depth = 0;
-  uint32_t ownedCount = 1;
-  node->signature = (static_cast<uint32_t>(kind) + 1) * 0x9E3779B1U +
-                    static_cast<uint32_t>(node->desc.numElements());
-  constexpr auto relaxed = std::memory_order_relaxed;
-  for (Node *operand : operands) {
-    retain(operand);
-    node->dependsOnGradient |=
-        operand->isGradient.load(relaxed) ||
-        (operand->followsGradient() && !operand->isStored());
-    if (operand->isStored())
-      continue;
-    depth = std::max(depth, operand->depth.load(relaxed));
-    // The shift forgets an ancestor after eight generations.
-    node->signature += operand->signature << 4;
-    if (!operand->isOwned.load(relaxed)) {
-      operand->isOwned.store(true, relaxed);
-      ownedCount += operand->ownedCount.load(relaxed);
-    }
-  }
-  node->depth.store(depth + 1, relaxed);
-  node->ownedCount.store(ownedCount, relaxed);
+Ref<Node> Node::createView(OpKind kind, Ref<Node> operand,
+                           llvm::ArrayRef<int64_t> attributes,
+                           unsigned resultIndex, const TensorDesc &desc) {
+  Ref<Node> node = createPending(kind, operand.get(), attributes, resultIndex,
+                                 desc, operand->device);
+  operand.take();
   return node;
 }
 
-Ref<Node> Node::createScalar(const Splat &splat, Device device) {
-  Ref<Node> node = new Node(State::Scalar, splat.desc, device);
-  node->scalarBits = splat.bits;
+Ref<Node> Node::createPending(OpKind kind, llvm::ArrayRef<Node *> operands,
+                              llvm::ArrayRef<int64_t> attributes,
+                              unsigned resultIndex, const TensorDesc &desc,
+                              Device device) {
+  Ref<Node> node = allocate(State::Pending, desc, device, operands.size(),
+                            attributes.size());
+  node->kind = kind;
+  node->resultIndex = resultIndex;
+  llvm::copy(attributes, const_cast<int64_t *>(node->getAttributes().data()));
+  auto **nextOperand = const_cast<Node **>(node->getOperands().data());
+  uint64_t latestOperand = 0;
+  uint32_t depth = 0;
+  uint32_t ownedCount = 1;
+  node->signature = (static_cast<uint32_t>(kind) + 1) * 0x9E3779B1U +
+                    static_cast<uint32_t>(desc.numElements());
+  for (Node *operand : operands) {
+    assert(operand->device == device &&
+           "the public functions reject operands on different devices");
+    *nextOperand++ = operand;
+    latestOperand = std::max(latestOperand, operand->sequence);
+    node->dependsOnGradient |=
+        operand->isGradient.load(Relaxed) ||
+        (operand->followsGradient() && !operand->isStored());
+    if (operand->isStored())
+      continue;
+    depth = std::max(depth, operand->depth.load(Relaxed));
+    // The shift forgets an ancestor after eight generations.
+    node->signature += operand->signature << 4;
+    if (!operand->isOwned.load(Relaxed)) {
+      operand->isOwned.store(true, Relaxed);
+      ownedCount += operand->ownedCount.load(Relaxed);
+    }
+  }
+  node->sequence = takeSequenceNumber(latestOperand);
+  node->depth.store(depth + 1, Relaxed);
+  node->ownedCount.store(ownedCount, Relaxed);
+  return node;
+}
+
+Ref<Node> Node::createScalar(const TensorDesc &desc, uint64_t bits,
+                             Device device) {
+  Ref<Node> node = allocate(State::Scalar, desc, device);
+  node->scalarBits = bits;
   return node;
 }
 
 Ref<Node> Node::createStored(const TensorDesc &desc, Memory memory,
                              std::shared_ptr<Fault> fault) {
-  Ref<Node> node = new Node(State::Stored, desc, memory.getDevice());
+  Ref<Node> node = allocate(State::Stored, desc, memory.getDevice());
   node->fault = std::move(fault);
   node->memory = std::move(memory);
   return node;
 }
 
-void Node::markOrphan() {
-  if (references > 1 && isStored() && !isOrphan.exchange(true)) {
+void Node::countAsOrphan() {
+  if (!isOrphan.exchange(true)) {
     ++orphanCount;
     orphanBytes += desc.numBytes();
   }
@@ -84,16 +153,18 @@ Node::Orphans Node::countOrphans() { return {orphanCount, orphanBytes}; }
 
 void Node::destroy(Node *node) {
   // A graph can be far deeper than the stack.
-  llvm::SmallVector<Node *, 8> dead = {node};
-  while (!dead.empty()) {
-    Node *next = dead.pop_back_val();
-    for (Node *operand : next->operands)
-      if (--operand->references == 0)
-        dead.push_back(operand);
-    if (next->isOrphan.load(std::memory_order_relaxed)) {
+  node->nextDead = nullptr;
+  for (Node *dead = node; dead;) {
+    Node *next = std::exchange(dead, dead->nextDead);
+    for (Node *operand : next->getOperands())
+      if (operand->dropReference())
+        operand->nextDead = std::exchange(dead, operand);
+    if (next->isOrphan.load(Relaxed)) {
       --orphanCount;
       orphanBytes -= next->desc.numBytes();
     }
-    delete next;
+    size_t bytes = getBlockBytes(next->numWords);
+    next->~Node();
+    freePooled(next, bytes);
   }
 }

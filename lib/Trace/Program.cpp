@@ -59,20 +59,54 @@ Claims &Claims::get() {
   return *claims;
 }
 
-/// Finds the pending nodes, unless another program has one of them.
+RunScope::RunScope() {
+  Claims &claims = Claims::get();
+  std::lock_guard lock(claims.mutex);
+  ++claims.numPrograms;
+}
+
+RunScope::~RunScope() {
+  Claims &claims = Claims::get();
+  std::lock_guard lock(claims.mutex);
+  --claims.numPrograms;
+  claims.changed.notify_all();
+}
+
+/// Finds the pending nodes, unless another program has one of them. They come
+/// latest first. Few wait at a time, and mostly the next is the one that was
+/// found last, so this is far cheaper than sorting them afterwards.
 bool Program::collect(ArrayRef<Node *> roots) {
+  using Waiting = std::pair<uint64_t, Node *>;
+  PooledVector<Waiting> waiting;
+  waiting.reserve(roots.size() + 32);
+  Waiting latest = {0, nullptr};
   bool isFree = true;
   auto visit = [&](Node *node) {
     isFree &= !node->isRunning;
-    if (node->slot == Node::NoSlot &&
-        node->getState() == Node::State::Pending) {
-      entries.push_back({node});
-      node->slot = 0;
+    if (node->slot != Node::NoSlot || node->getState() != Node::State::Pending)
+      return;
+    node->slot = 0;
+    Waiting found = {node->sequence, node};
+    if (found.first > latest.first &&
+        (waiting.empty() || found.first > waiting.front().first))
+      std::swap(found, latest);
+    if (found.second) {
+      waiting.push_back(found);
+      std::push_heap(waiting.begin(), waiting.end(), llvm::less_first());
     }
   };
   llvm::for_each(roots, visit);
-  for (size_t next = 0; isFree && next < entries.size(); ++next)
-    llvm::for_each(entries[next].node->operands, visit);
+  while (latest.second || !waiting.empty()) {
+    Node *node = std::exchange(latest, {0, nullptr}).second;
+    if (!node) {
+      std::pop_heap(waiting.begin(), waiting.end(), llvm::less_first());
+      node = waiting.back().second;
+      waiting.pop_back();
+    }
+    entries.push_back({node});
+    if (isFree)
+      llvm::for_each(node->getOperands(), visit);
+  }
   return isFree;
 }
 
@@ -81,12 +115,6 @@ void Program::number(ArrayRef<Node *> roots) {
   // The order of recording is a valid one, and the one that the user had in
   // mind.
   std::reverse(entries.begin(), entries.end());
-  auto isEarlier = [](const Entry &lhs, const Entry &rhs) {
-    return lhs.node->sequence < rhs.node->sequence;
-  };
-  if (!llvm::is_sorted(entries, isEarlier))
-    llvm::sort(entries, isEarlier);
-
   size_t numOps = entries.size();
   auto addInput = [&](Node *node) {
     if (node->slot == Node::NoSlot) {
@@ -95,12 +123,14 @@ void Program::number(ArrayRef<Node *> roots) {
     }
   };
   for (size_t op = 0; op < numOps; ++op)
-    llvm::for_each(entries[op].node->operands, addInput);
+    llvm::for_each(entries[op].node->getOperands(), addInput);
   for (Node *root : roots)
     if (!root->isStored())
       addInput(root);
   numInputs = entries.size() - numOps;
-  std::rotate(entries.begin(), entries.begin() + numOps, entries.end());
+  PooledVector<Entry> found(entries.begin() + numOps, entries.end());
+  std::copy_backward(entries.begin(), entries.begin() + numOps, entries.end());
+  llvm::copy(found, entries.begin());
   for (auto [slot, entry] : llvm::enumerate(entries))
     entry.node->slot = slot;
 
@@ -119,7 +149,7 @@ Node::Absorbs Program::decideAbsorption(const Node &node) const {
   Node::Absorbs absorbs = Node::Absorbs::Nothing;
   DType type = node.desc.dtype;
   bool isSum = node.kind == OpKind::Add || node.kind == OpKind::Sub ||
-               (node.kind == OpKind::Sum && node.operands.size() == 1);
+               (node.kind == OpKind::Sum && node.getOperands().size() == 1);
   if (!isSum || !isFloat(type) || isHalf(type))
     return absorbs;
   // Not the count of references, which another thread may have changed since
@@ -127,7 +157,7 @@ Node::Absorbs Program::decideAbsorption(const Node &node) const {
   auto isPrivate = [](const Entry &entry) {
     return entry.uses == 1 && !entry.isLive;
   };
-  for (auto [index, operand] : llvm::enumerate(node.operands))
+  for (auto [index, operand] : llvm::enumerate(node.getOperands()))
     if (operand->kind == OpKind::Mul && !operand->isStored() &&
         isPrivate(entries[operand->slot]))
       absorbs = index == 0 ? Node::Absorbs::First : Node::Absorbs::Second;
@@ -139,12 +169,12 @@ void Program::findLiveValues() {
   for (Entry &entry : llvm::reverse(entries)) {
     Node &node = *entry.node;
     entry.isLive |= node.references > entry.uses;
-    for (Node *operand : node.operands)
+    for (Node *operand : node.getOperands())
       ++entries[operand->slot].uses;
     // A view is free to compute again, provided that its base can be.
-    if (entry.isLive && !entry.isResult && !node.operands.empty() &&
+    if (entry.isLive && !entry.isResult && !node.getOperands().empty() &&
         getOpInfo(node.kind).opClass == OpClass::View)
-      entries[node.operands[0]->slot].isLive = true;
+      entries[node.getOperands()[0]->slot].isLive = true;
   }
 
   // A live value that builds on a dropped lazy one is the next step of a loop.
@@ -155,7 +185,7 @@ void Program::findLiveValues() {
     if (slot < numInputs)
       continue;
     entry.extendsChain = node.wasLeftLazy && !entry.isLive;
-    for (Node *operand : node.operands)
+    for (Node *operand : node.getOperands())
       entry.extendsChain |= entries[operand->slot].extendsChain;
     if (getOpInfo(node.kind).opClass == OpClass::View)
       entry.isLive = false;
@@ -167,46 +197,50 @@ void Program::findLiveValues() {
 
 void Program::buildKey(bool isPreview) {
   key.start(numInputs, entries.size());
-  llvm::SmallVector<int64_t, 4> operands;
-  for (auto [slot, entry] : llvm::enumerate(entries)) {
+  inputs.reserve(numInputs);
+  for (const Entry &entry : ArrayRef<Entry>(entries).take_front(numInputs)) {
     Node &node = *entry.node;
-    ProgramKey::Value value{OpKind::Constant, node.desc.dtype};
+    uint8_t flags = 0;
     if (node.getState() == Node::State::Scalar) {
-      value.attributes = node.desc.shape;
-      value.isScalar = true;
+      flags = ProgramKey::IsScalar;
       inputs.push_back(
           {nullptr, reinterpret_cast<std::byte *>(&node.scalarBits)});
-    } else if (slot < numInputs) {
-      value.attributes = node.desc.shape;
-      value.isOwned = !node.memory.buffer->isShared();
-      value.isLive = value.isOwned && entry.isLive;
+    } else {
+      if (!node.memory.buffer->isShared())
+        flags = ProgramKey::IsOwned | (entry.isLive * ProgramKey::IsLive);
       hasSpoiledInput |= static_cast<bool>(node.fault);
       inputs.push_back(node.memory);
-    } else {
-      Node::Absorbs absorbs = node.absorbs == Node::Absorbs::Undecided
-                                  ? decideAbsorption(node)
-                                  : node.absorbs;
-      if (!isPreview)
-        node.absorbs = absorbs;
-      operands.clear();
-      for (Node *operand : node.operands)
-        operands.push_back(operand->slot);
-      value.kind = node.kind;
-      value.operands = operands;
-      value.attributes = node.attributes;
-      value.resultIndex = node.resultIndex;
-      value.isLive = entry.isLive && !entry.isResult;
-      value.isReused = value.isLive && node.wasLeftLazy;
-      if (absorbs != Node::Absorbs::Nothing)
-        value.absorbed = absorbs == Node::Absorbs::Second;
     }
-    key.addValue(value);
+    key.addValue({OpKind::Constant, node.desc.dtype, flags, 0, 0}, 0,
+                 node.desc.shape);
+  }
+  for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs)) {
+    Node &node = *entry.node;
+    Node::Absorbs absorbs = node.absorbs == Node::Absorbs::Undecided
+                                ? decideAbsorption(node)
+                                : node.absorbs;
+    if (!isPreview)
+      node.absorbs = absorbs;
+    uint8_t flags = 0;
+    if (entry.isLive && !entry.isResult)
+      flags = ProgramKey::IsLive | (node.wasLeftLazy * ProgramKey::IsReused);
+    uint8_t absorbed = absorbs == Node::Absorbs::First    ? 1
+                       : absorbs == Node::Absorbs::Second ? 2
+                                                          : 0;
+    int64_t *numbers = key.addValue(
+        {node.kind, node.desc.dtype, flags, absorbed, node.resultIndex},
+        node.numOperands, node.getAttributes());
+    for (Node *operand : node.getOperands())
+      *numbers++ = operand->slot;
   }
   for (uint32_t slot : results)
     key.addResult(slot);
 }
 
 Program::Program(ArrayRef<Node *> roots, bool isPreview) {
+  constexpr size_t usualEntries = 256;
+  entries.reserve(usualEntries);
+  results.reserve(roots.size());
   Claims &claims = Claims::get();
   std::unique_lock lock(claims.mutex);
   auto clearSlots = [&] {
@@ -263,16 +297,15 @@ static std::shared_ptr<Fault> describeBadIndex(const CheckSite &site,
                    site.guardsWrite ? "; nothing was written" : "")));
 }
 
-/// Gives each value the fault, if any, that spoils it.
-llvm::SmallVector<Program::NewFault, 0>
-Program::traceFaults(ArrayRef<Plan::BadIndex> badIndices,
-                     std::vector<std::shared_ptr<Fault>> &faults) const {
+llvm::SmallVector<NewFault, 0>
+latten::traceFaults(const ProgramKey &key, ArrayRef<CheckSite> sites,
+                    ArrayRef<Plan::BadIndex> badIndices,
+                    std::vector<std::shared_ptr<Fault>> &faults) {
   llvm::SmallVector<NewFault, 0> found;
   int64_t numChecks = 0;
   ProgramKey::Contents contents = key.decode();
-  for (auto [slot, value] : llvm::enumerate(contents.values)) {
-    const Node &node = *entries[slot].node;
-    std::shared_ptr<Fault> &fault = faults.emplace_back(node.fault);
+  faults.resize(contents.values.size());
+  for (auto [value, fault] : llvm::zip(contents.values, faults)) {
     for (int64_t operand : value.operands)
       if (!fault)
         fault = faults[operand];
@@ -282,32 +315,44 @@ Program::traceFaults(ArrayRef<Plan::BadIndex> badIndices,
         llvm::find_if(badIndices, [&](Plan::BadIndex other) {
           return other.check == numChecks;
         });
-    ++numChecks;
+    const CheckSite &site = sites[numChecks++];
     // Indices that are spoiled themselves say nothing new.
     if (bad == badIndices.end() || fault)
       continue;
     found.push_back(
-        {describeBadIndex(*node.site, bad->index, node.attributes[0]),
-         !node.site->guardsWrite});
+        {describeBadIndex(site, bad->index, value.attributes[0]),
+         !site.guardsWrite});
     if (found.back().spoilsValues)
       fault = found.back().fault;
   }
   return found;
 }
 
-llvm::SmallVector<Program::NewFault, 0> Program::commit(const Plan &plan,
-                                                        Plan::Outcome outcome) {
+std::vector<CheckSite> Program::getCheckSites() const {
+  std::vector<CheckSite> sites;
+  for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs))
+    if (entry.node->kind == OpKind::CheckIndex)
+      sites.push_back(*entry.node->site);
+  return sites;
+}
+
+llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
+                                               Plan::Outcome outcome) {
   std::vector<std::shared_ptr<Fault>> faults;
   llvm::SmallVector<NewFault, 0> found;
-  if (hasSpoiledInput || !outcome.badIndices.empty())
-    found = traceFaults(outcome.badIndices, faults);
+  if (hasSpoiledInput || !outcome.badIndices.empty()) {
+    for (const Entry &entry : ArrayRef<Entry>(entries).take_front(numInputs))
+      faults.push_back(entry.node->fault);
+    found = traceFaults(key, getCheckSites(), outcome.badIndices, faults);
+  }
   llvm::append_range(results, plan.liveIds);
   inputs.clear();
 
   // The graph is freed after the lock is, since that can take long.
-  llvm::SmallVector<Ref<Node>, 8> operands;
+  PooledVector<Ref<Node>> operands;
+  operands.reserve(2 * results.size());
   std::lock_guard lock(Claims::get().mutex);
-  for (const Entry &entry : ArrayRef(entries).drop_front(numInputs))
+  for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs))
     entry.node->wasLeftLazy |= entry.isLive;
   for (auto [slot, memory] : llvm::zip_equal(results, outcome.results)) {
     Node &node = *entries[slot].node;
@@ -316,9 +361,9 @@ llvm::SmallVector<Program::NewFault, 0> Program::commit(const Plan &plan,
     node.memory = std::move(memory);
     if (!faults.empty())
       node.fault = faults[slot];
-    for (Node *operand : node.operands)
+    for (Node *operand : node.getOperands())
       operands.push_back(Ref<Node>::adopt(operand));
-    node.operands.clear();
+    node.numOperands = 0;
     node.state.store(Node::State::Stored, std::memory_order_release);
   }
   unlock();
@@ -343,7 +388,7 @@ public:
         sharedBytes = std::max(sharedBytes, known->second);
       } else {
         ++extent.numNodes;
-        found.insert_range(node->operands);
+        found.insert_range(node->getOperands());
       }
     }
     extent.orphanBytes = std::max(extent.orphanBytes, sharedBytes);

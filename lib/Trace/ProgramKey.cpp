@@ -4,40 +4,27 @@
 
 using namespace latten;
 
-namespace {
-/// The first word of a value. The second counts its operands and attributes.
-struct Header {
-  OpKind kind;
-  DType dtype;
-  uint8_t flags;
-  /// One more than the operand, or 0.
-  uint8_t absorbed;
-  uint32_t resultIndex;
-};
-} // namespace
-
 void ProgramKey::start(size_t numInputs, size_t numValues) {
-  words.assign(
-      {static_cast<int64_t>(numInputs), static_cast<int64_t>(numValues)});
+  constexpr size_t usualWordsPerValue = 6;
+  words.resize(usualWordsPerValue * (numValues + 1));
+  words[0] = static_cast<int64_t>(numInputs);
+  words[1] = static_cast<int64_t>(numValues);
+  numWords = 2;
 }
 
 void ProgramKey::addValue(const Value &value) {
-  Header header{value.kind, value.dtype,
-                static_cast<uint8_t>(value.isScalar | value.isOwned << 1 |
-                                     value.isLive << 2 | value.isReused << 3),
-                static_cast<uint8_t>(value.absorbed ? *value.absorbed + 1 : 0),
-                value.resultIndex};
-  words.push_back(std::bit_cast<int64_t>(header));
-  words.push_back(static_cast<int64_t>(value.operands.size() << 32 |
-                                       value.attributes.size()));
-  for (int64_t word : value.operands)
-    words.push_back(word);
-  for (int64_t word : value.attributes)
-    words.push_back(word);
+  Header header{
+      value.kind, value.dtype,
+      static_cast<uint8_t>(value.isScalar * IsScalar | value.isOwned * IsOwned |
+                           value.isLive * IsLive | value.isReused * IsReused),
+      static_cast<uint8_t>(value.absorbed ? *value.absorbed + 1 : 0),
+      value.resultIndex};
+  llvm::copy(value.operands,
+             addValue(header, value.operands.size(), value.attributes));
 }
 
 ProgramKey::Contents ProgramKey::decode() const {
-  llvm::ArrayRef<int64_t> rest = words;
+  llvm::ArrayRef<int64_t> rest = getWords();
   auto take = [&](size_t count) {
     return std::exchange(rest, rest.drop_front(count)).take_front(count);
   };
@@ -52,10 +39,10 @@ ProgramKey::Contents ProgramKey::decode() const {
     value.operands = take(sizes >> 32);
     value.attributes = take(static_cast<uint32_t>(sizes));
     value.resultIndex = header.resultIndex;
-    value.isScalar = header.flags & 1;
-    value.isOwned = header.flags & 2;
-    value.isLive = header.flags & 4;
-    value.isReused = header.flags & 8;
+    value.isScalar = header.flags & IsScalar;
+    value.isOwned = header.flags & IsOwned;
+    value.isLive = header.flags & IsLive;
+    value.isReused = header.flags & IsReused;
     if (header.absorbed)
       value.absorbed = header.absorbed - 1;
   }

@@ -2,11 +2,10 @@
 
 #include "latten/Trace/TensorImpl.h"
 #include "latten/Ops/InferContext.h"
+#include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
 
 #include "llvm/ADT/simple_ilist.h"
-
-#include <mutex>
 
 using namespace latten;
 using llvm::ArrayRef;
@@ -17,7 +16,7 @@ static constexpr unsigned MaxViewDepth = 16;
 
 /// Guards what links tensors and history, which threads may share while
 /// reading.
-static constinit std::mutex historyMutex;
+static constinit SpinLock historyMutex;
 
 //===----------------------------------------------------------------------===//
 // The list of pending tensors
@@ -26,20 +25,43 @@ static constinit std::mutex historyMutex;
 /// Threads take the registries in turn, so recording rarely waits for a lock.
 struct alignas(64) TensorImpl::Registry {
   static llvm::MutableArrayRef<Registry> all() {
-    constexpr size_t count = 32;
+    constexpr size_t count = 33;
     static auto *registries = new Registry[count];
     return {registries, count};
   }
-  static Registry &ofThisThread() {
+  static Registry &hidden() { return all().front(); }
+  static llvm::MutableArrayRef<Registry> visible() {
+    return all().drop_front();
+  }
+  static Registry *&ofThisThread() {
     static constinit std::atomic<size_t> numThreads = 0;
-    static thread_local Registry &own = all()[numThreads++ % all().size()];
-    return own;
+    static constinit thread_local Registry *own = nullptr;
+    Registry *&registry = own;
+    if (!registry) [[unlikely]]
+      registry = &visible()[numThreads++ % visible().size()];
+    return registry;
   }
 
-  std::mutex mutex;
+  SpinLock mutex;
   /// Those that have been stored since are dropped when the list is read.
   llvm::simple_ilist<TensorImpl> pending;
 };
+
+TensorImpl::HiddenScope::HiddenScope()
+    : outer(std::exchange(Registry::ofThisThread(), &Registry::hidden())) {}
+TensorImpl::HiddenScope::~HiddenScope() { Registry::ofThisThread() = outer; }
+
+// For both, the caller has the registry's lock.
+void TensorImpl::list() {
+  registry->pending.push_back(*this);
+  isListed.store(true, std::memory_order_relaxed);
+}
+void TensorImpl::unlist() {
+  if (!isListed.load(std::memory_order_relaxed))
+    return;
+  registry->pending.remove(*this);
+  isListed.store(false, std::memory_order_release);
+}
 
 void TensorImpl::lockForFork() {
   historyMutex.lock();
@@ -61,15 +83,14 @@ Ref<TensorImpl> TensorImpl::tryRetain() {
   return Ref<TensorImpl>::adopt(count ? this : nullptr);
 }
 
-std::vector<Ref<TensorImpl>> TensorImpl::listPending(Threads threads) {
-  std::vector<Ref<TensorImpl>> found;
+PooledVector<Ref<TensorImpl>> TensorImpl::listPending(Threads threads) {
+  PooledVector<Ref<TensorImpl>> found;
   for (Registry &registry :
-       threads == Threads::All ? Registry::all() : Registry::ofThisThread()) {
+       threads == Threads::All ? Registry::visible() : *Registry::ofThisThread()) {
     std::lock_guard lock(registry.mutex);
     for (TensorImpl &base : llvm::make_early_inc_range(registry.pending)) {
       if (base.node->isStored()) {
-        registry.pending.remove(base);
-        base.isListed = false;
+        base.unlist();
       } else if (Ref<TensorImpl> alive = base.tryRetain()) {
         found.push_back(std::move(alive));
       }
@@ -84,11 +105,10 @@ std::vector<Ref<TensorImpl>> TensorImpl::listPending(Threads threads) {
 void TensorImpl::setStorage(Ref<Node> value) {
   std::unique_lock lock(registry->mutex);
   std::swap(node, value);
-  if (!std::exchange(isListed, true))
-    registry->pending.push_back(*this);
+  if (!isListed && !node->isStored())
+    list();
   lock.unlock();
-  if (value)
-    value->markOrphan();
+  value->markOrphan();
 }
 
 Ref<Node> TensorImpl::getStorage() const {
@@ -101,29 +121,51 @@ Ref<Node> TensorImpl::getStorage() const {
 // Creation and destruction
 //===----------------------------------------------------------------------===//
 
-Ref<TensorImpl> TensorImpl::createBase(Traced value) {
-  static constinit std::atomic<uint64_t> nextSequence = 0;
-  Ref<TensorImpl> base =
-      new TensorImpl(value.node->getDesc(), value.node->getDevice());
-  base->registry = &Registry::ofThisThread();
-  base->sequence = nextSequence.fetch_add(1, std::memory_order_relaxed);
+Ref<TensorImpl> TensorImpl::createBase(Traced &&value) {
+  Ref<TensorImpl> base = create(value.node->getDesc(), value.node->getDevice());
+  base->registry = Registry::ofThisThread();
   base->history = std::move(value.history);
-  base->setStorage(std::move(value.node));
+  base->node = std::move(value.node);
+  if (!base->node->isStored()) {
+    std::lock_guard lock(base->registry->mutex);
+    base->list();
+  }
   return base;
 }
 
+Ref<TensorImpl> TensorImpl::createProxy(TensorImpl &target) {
+  Ref<TensorImpl> proxy = create(target.desc, target.device);
+  proxy->target = &target;
+  return proxy;
+}
+
 TensorImpl::~TensorImpl() {
-  if (history && ownsHistory) {
+  if (isKnownToLeaf) {
     std::lock_guard lock(historyMutex);
-    if (history->tensor == this)
-      history->tensor = nullptr;
+    history->tensor = nullptr;
   }
-  if (view)
-    return;
-  node->markOrphan();
-  std::lock_guard lock(registry->mutex);
-  if (isListed)
-    registry->pending.remove(*this);
+  if (isListed.load(std::memory_order_acquire)) {
+    std::lock_guard lock(registry->mutex);
+    unlist();
+  }
+  if (node)
+    node->markOrphan();
+}
+
+/// Whether that was the last one. A list and a leaf can each give out a new
+/// reference; without those, dropping the only one needs no atomic instruction.
+bool TensorImpl::dropReference() {
+  bool wasListed = isListed.load(std::memory_order_acquire);
+  if (references.load(std::memory_order_acquire) == 1 && !isKnownToLeaf) {
+    if (!wasListed)
+      return true;
+    std::lock_guard lock(registry->mutex);
+    if (references.load(std::memory_order_acquire) == 1) {
+      unlist();
+      return true;
+    }
+  }
+  return --references == 0;
 }
 
 void latten::retain(TensorImpl *impl) {
@@ -131,7 +173,7 @@ void latten::retain(TensorImpl *impl) {
 }
 
 void latten::release(TensorImpl *impl) {
-  while (impl && --impl->references == 0) {
+  while (impl && impl->dropReference()) {
     TensorImpl *parent = impl->view ? impl->view->parent.take() : nullptr;
     delete impl;
     impl = parent;
@@ -172,12 +214,13 @@ Ref<TensorImpl> TensorImpl::shortenPath(bool keepsHistory) {
                              step->view->resultIndex);
   if (!window || path.size() < 2)
     return this;
-  Ref<TensorImpl> alias = new TensorImpl(desc, device);
+  Ref<TensorImpl> alias = create(desc, device);
   PackedAttrs attributes(window->offset, window->shape, window->strides);
+  ArrayRef<int64_t> words = attributes;
   alias->ownsHistory = false;
   alias->view.reset(
-      new View{&start, view->base, OpKind::Window,
-               SmallVector<int64_t, 8>(ArrayRef<int64_t>(attributes)), 0,
+      new View{{}, &start, view->base, OpKind::Window,
+               {words.begin(), words.end()}, 0,
                view->layout, start.view ? start.view->depth + 1 : 1});
   return alias;
 }
@@ -195,30 +238,47 @@ Ref<TensorImpl> TensorImpl::createView(OpKind kind,
     return nullptr;
 
   bool isDetached =
-      kind == OpKind::Detach || (!gradEnabled() && needsGradient());
+      kind == OpKind::Detach || (needsGradient() && !gradEnabled());
   Ref<TensorImpl> parent = this;
   // Any view on the path may be an input of `grad`.
   if (view && view->depth >= MaxViewDepth && (isDetached || !needsGradient()))
     parent = shortenPath(!isDetached);
-  Ref<TensorImpl> result = new TensorImpl(ctx.result(resultIndex), device);
+  Ref<TensorImpl> result = create(ctx.result(resultIndex), device);
   result->ownsHistory = isDetached;
-  result->view.reset(new View{
-      parent, &getBase(), kind, SmallVector<int64_t, 8>(attributes),
-      resultIndex, *layout, parent->view ? parent->view->depth + 1 : 1});
+  unsigned depth = parent->view ? parent->view->depth + 1 : 1;
+  result->view.reset(new View{{}, std::move(parent), &getBase(), kind,
+      {attributes.begin(), attributes.end()}, resultIndex, *layout, depth});
   return result;
 }
 
-Traced TensorImpl::read() {
-  Ref<Node> value = getStorage();
-  if (view && view->depth > MaxViewDepth)
-    value = Node::createOp(
-        OpKind::Window, value.get(),
+TensorImpl::ViewStep TensorImpl::getViewStep() const {
+  return {view->kind,
+          {view->attributes.begin(), view->attributes.end()},
+          view->resultIndex,
+          ownsHistory};
+}
+
+Ref<TensorImpl> TensorImpl::createView(const ViewStep &step) {
+  Ref<TensorImpl> result =
+      createView(step.kind, step.attributes, step.resultIndex);
+  result->ownsHistory = step.isDetached;
+  return result;
+}
+
+Ref<Node> TensorImpl::recordViews() {
+  if (!view)
+    return node;
+  if (view->depth > MaxViewDepth)
+    return Node::createOp(
+        OpKind::Window, &peekStorage(),
         PackedAttrs(view->layout.offset, desc.shape, view->layout.strides));
-  else
-    for (TensorImpl *step : getPathFrom(getBase()))
-      value = Node::createOp(step->view->kind, value.get(),
-                             step->view->attributes, step->view->resultIndex);
-  return {std::move(value), gradEnabled() ? getHistory() : nullptr};
+  return Node::createView(view->kind, view->parent->recordViews(),
+                          view->attributes, view->resultIndex, desc);
+}
+
+Traced TensorImpl::readThroughViews() {
+  return {recordViews(),
+          needsGradient() && gradEnabled() ? getHistory() : nullptr};
 }
 
 //===----------------------------------------------------------------------===//
@@ -255,10 +315,11 @@ void TensorImpl::setNeedsGradient(bool needs) {
     fail<Error::Kind::Type>("requireGrad(", desc,
                             "): only floats have gradients");
   std::lock_guard lock(historyMutex);
-  if (!needs)
+  if (isKnownToLeaf)
     history->tensor = nullptr;
   history = needs ? History::createLeaf(this, desc, device) : nullptr;
   ownsHistory = true;
+  isKnownToLeaf = needs;
 }
 
 Ref<TensorImpl> TensorImpl::getTensorOf(History &leaf) {
@@ -280,9 +341,10 @@ bool TensorImpl::replaceGradient(const Ref<TensorImpl> &expected,
   return true;
 }
 
-void TensorImpl::clearGradient() {
-  while (!replaceGradient(getGradient(), nullptr)) {
-  }
+void TensorImpl::setGradient(Ref<TensorImpl> value) {
+  // The old one is freed after the lock is.
+  std::lock_guard lock(historyMutex);
+  std::swap(gradient, value);
 }
 
 //===----------------------------------------------------------------------===//
@@ -325,7 +387,7 @@ Ref<History> TensorImpl::recordWrite(Ref<History> written) {
 }
 
 void TensorImpl::checkWritable() {
-  if (getLayout().isBroadcast())
+  if (view && view->layout.isBroadcast())
     fail("cannot write to ", desc,
          ": it is a broadcast view, whose elements "
          "repeat; clone it first");
@@ -339,14 +401,13 @@ void TensorImpl::checkWritable() {
 void TensorImpl::write(TensorImpl &value) {
   assert(value.desc == desc && "the caller broadcasts and casts");
   checkWritable();
-  Layout layout = getLayout();
   TensorImpl &owner = getOwner();
   Traced written = value.read();
   TensorImpl &base = getBase();
   Ref<Node> next = std::move(written.node);
-  if (!layout.isContiguous() || desc.numElements() != base.desc.numElements()) {
-    next = Node::createOp(OpKind::Write, {getStorage().get(), next.get()},
-                          PackedAttrs(layout.offset, layout.strides));
+  if (!isContiguous() || desc.numElements() != base.desc.numElements()) {
+    next = Node::createOp(OpKind::Write, {&peekStorage(), next.get()},
+                          PackedAttrs(getOffset(), view->layout.strides));
   } else {
     // A view of other memory must not come to stand for this storage.
     if (value.view)

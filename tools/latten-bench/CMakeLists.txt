@@ -4,7 +4,7 @@ add_library(LattenWorkloads STATIC Workloads.cpp)
 target_include_directories(LattenWorkloads PUBLIC .)
 target_link_libraries(LattenWorkloads PUBLIC Latten::latten)
 
-add_executable(latten-bench FmaPeak.cpp latten-bench.cpp)
+add_executable(latten-bench FmaPeak.cpp Overhead.cpp latten-bench.cpp)
 target_link_libraries(latten-bench PRIVATE LattenWorkloads benchmark::benchmark
   Threads::Threads)
 set_source_files_properties(FmaPeak.cpp PROPERTIES

@@ -112,22 +112,6 @@ static void timeCompilation(benchmark::State &state) {
   }
 }
 
-/// Recording, finding the plan, running it on 8 floats, and freeing the nodes.
-static void timeRecording(benchmark::State &state) {
-  constexpr int ops = 100;
-  Tensor x = random::normal({8});
-  materialize(x);
-  for ([[maybe_unused]] auto iteration : state) {
-    Tensor y = x;
-    for (int i = 0; i < ops; ++i)
-      y = y + x;
-    materialize(y);
-  }
-  state.counters["per_op"] =
-      benchmark::Counter(ops, benchmark::Counter::kIsIterationInvariantRate |
-                                  benchmark::Counter::kInvert);
-}
-
 int main(int argc, char **argv) {
   benchmark::Initialize(&argc, argv);
   bool isLarge = argc == 2 && argv[1] == std::string_view("--large");
@@ -141,8 +125,6 @@ int main(int argc, char **argv) {
   benchmark::RegisterBenchmark("compile_pointwise", timeCompilation)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
-  benchmark::RegisterBenchmark("record_chain", timeRecording)
-      ->Unit(benchmark::kMicrosecond);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

@@ -28,12 +28,12 @@ Tensor zeros(const Shape &shape, DType dtype = DType::Float32,
 Tensor ones(const Shape &shape, DType dtype = DType::Float32,
             std::optional<Device> device = {});
 /// The default type is bool, int64 or float32, following `value`.
-Tensor full(const Shape &shape, Scalar value, std::optional<DType> dtype = {},
+Tensor full(const Shape &shape, const Number &value, std::optional<DType> dtype = {},
             std::optional<Device> device = {});
 
 Tensor zerosLike(const Tensor &x);
 Tensor onesLike(const Tensor &x);
-Tensor fullLike(const Tensor &x, Scalar value);
+Tensor fullLike(const Tensor &x, const Number &value);
 
 /// `start`, `start + step`, ... up to but not including `stop`. The default
 /// type is float32 if any of them is a float, and int64 otherwise.

@@ -3,14 +3,9 @@
 #ifndef LATTEN_API_EXPORT_H
 #define LATTEN_API_EXPORT_H
 
-#include "latten/API/Tensor.h"
-
-#include <functional>
+#include "latten/API/Compile.h"
 
 namespace latten {
-
-using TensorFunction =
-    std::function<std::vector<Tensor>(const std::vector<Tensor> &)>;
 
 /// Writes the shared library `path`, named libNAME.so, and the C header NAME.h
 /// beside it. Its `NAME_run` computes `function` for inputs with the types and

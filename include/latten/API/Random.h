@@ -10,8 +10,8 @@ namespace latten::random {
 // All draws share one counter-based stream. A draw takes its place in the
 // stream when it is recorded, so its values do not depend on when it runs.
 
-/// Restarts the stream. A process starts with the seed 0.
-void seed(uint64_t value);
+/// Restarts the stream from an integer. A process starts with the seed 0.
+void seed(const Number &value);
 
 /// Floats in [0, 1).
 Tensor uniform(const Shape &shape, DType dtype = DType::Float32,

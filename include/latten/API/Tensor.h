@@ -3,10 +3,10 @@
 #ifndef LATTEN_API_TENSOR_H
 #define LATTEN_API_TENSOR_H
 
+#include "latten/API/Number.h"
 #include "latten/Support/Device.h"
 #include "latten/Support/Error.h"
 #include "latten/Support/Ref.h"
-#include "latten/Support/Scalar.h"
 #include "latten/Support/Shape.h"
 
 #include <variant>
@@ -54,7 +54,7 @@ public:
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   void operator=(const Tensor &value) &&;
   void operator=(Tensor &&value) &&; // NOLINT(performance-noexcept-*)
-  void operator=(Scalar value) &&;
+  void operator=(const Number &value) &&;
   // NOLINTEND(misc-unconventional-assign-operator)
 
   /// Shares `array`, which must not change while work on it is pending. Its
@@ -135,6 +135,8 @@ public:
 
   /// The implementation. Throws if the tensor is undefined.
   TensorImpl &getImpl() const;
+  /// What this handle points to: null, the implementation, or a proxy for it.
+  TensorImpl *getHandle() const { return impl.get(); }
 
 private:
   /// This tensor, materialized, as elements of `type`.
@@ -143,21 +145,25 @@ private:
   Ref<TensorImpl> impl;
 };
 
-/// An argument that may be a tensor or a number. It does not own the tensor.
+/// An argument that may be a tensor or a number. It owns no `Tensor` or `Number`.
 class Operand {
 public:
   Operand(const Tensor &tensor) : value(&tensor) {}
   Operand(Scalar scalar) : value(scalar) {}
+  Operand(const Number &number) : value(&number) {}
   template <typename T>
     requires std::is_arithmetic_v<T>
   Operand(T number) : value(Scalar(number)) {}
 
-  bool isScalar() const { return std::holds_alternative<Scalar>(value); }
+  bool isScalar() const { return !std::holds_alternative<const Tensor *>(value); }
   const Tensor &tensor() const { return *std::get<const Tensor *>(value); }
-  Scalar scalar() const { return std::get<Scalar>(value); }
+  Number number() const {
+    const auto *given = std::get_if<const Number *>(&value);
+    return given ? **given : std::get<Scalar>(value);
+  }
 
 private:
-  std::variant<const Tensor *, Scalar> value;
+  std::variant<const Tensor *, const Number *, Scalar> value;
 };
 
 /// One axis, a list of axes or all of them. Negative axes count from the end.

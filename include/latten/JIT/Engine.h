@@ -23,8 +23,12 @@ public:
   int getNumThreads() const { return options.pipeline.numThreads; }
 
   /// Stores `roots`, which the caller holds. If it throws, no node has changed.
-  llvm::SmallVector<Program::NewFault, 0>
-  evaluate(llvm::ArrayRef<Node *> roots);
+  llvm::SmallVector<NewFault, 0> evaluate(llvm::ArrayRef<Node *> roots);
+
+  /// The plan to run on `inputs`, compiled if it is new. The caller has a
+  /// `Program` or a `RunScope`.
+  std::shared_ptr<const Plan> getPlan(const ProgramKey &key,
+                                      llvm::ArrayRef<Memory> inputs);
 
 private:
   class PlanCache;

@@ -27,9 +27,9 @@ struct TapeStep {
 
   /// A step without operands is a leaf, whatever its kind.
   OpKind kind = OpKind::Constant;
-  llvm::SmallVector<int64_t, 4> attributes;
+  llvm::SmallVector<int64_t, 15> attributes;
   unsigned resultIndex = 0;
-  llvm::SmallVector<Operand, 2> operands;
+  llvm::SmallVector<Operand, 3> operands;
   TensorDesc desc;
   Device device;
   Term result;
@@ -65,7 +65,7 @@ llvm::SmallVector<Term> applyGradientRule(const TapeStep &step, Term gradient);
 /// The gradient of the tape's last value with respect to the values of the
 /// steps `wanted`, or null where it does not depend on one. Cuts the other
 /// edges.
-llvm::SmallVector<Term> sweep(Emitter &emitter,
+llvm::SmallVector<Term, 64> sweep(Emitter &emitter,
                               llvm::MutableArrayRef<TapeStep> tape,
                               llvm::ArrayRef<int> wanted);
 

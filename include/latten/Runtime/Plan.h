@@ -4,6 +4,7 @@
 #define LATTEN_RUNTIME_PLAN_H
 
 #include "latten/Runtime/Buffer.h"
+#include "latten/Support/Pool.h"
 #include "latten/Support/Shape.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -67,8 +68,8 @@ struct Plan {
     int64_t index;
   };
   struct Outcome {
-    llvm::SmallVector<Memory, 2> results;
-    llvm::SmallVector<BadIndex, 0> badIndices;
+    PooledVector<Memory> results;
+    PooledVector<BadIndex> badIndices;
   };
 
   /// Readies a finished plan, whose functions are loaded on the GPU `gpu`.

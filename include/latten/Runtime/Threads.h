@@ -18,6 +18,9 @@ inline constexpr int MaxThreads = 1024;
 /// fewer.
 int countAvailableCPUs();
 
+/// `LATTEN_NUM_THREADS`: 0 if it is unset, and none if it is no integer.
+std::optional<int> readNumThreadsVariable();
+
 /// The CPUs, rounded up, that the tightest quota of this process's cgroup and
 /// its ancestors allows. `root` is put in front of `/proc` and `/sys`.
 std::optional<int> readCgroupQuota(const std::string &root = "");

@@ -7,7 +7,7 @@
 
 namespace latten {
 
-using Cut = llvm::SmallVector<Ref<Node>, 0>;
+using Cut = PooledVector<Ref<Node>>;
 
 /// Whether the calling thread may run work that nobody has asked for.
 bool &cutsEnabled();
@@ -16,7 +16,7 @@ bool &cutsEnabled();
 /// graph has too many nodes, or the tensors that keep too many bytes. Past half
 /// of either limit, it waits for an op like one that it has cut at before, so
 /// that a loop is cut at the same place each time and settles on a few
-/// programs.
+/// programs. It is empty while cuts are disabled.
 Cut findCut(Node &node);
 
 /// Notes that this thread has recorded a write to `written` elements of a

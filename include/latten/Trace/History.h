@@ -23,20 +23,23 @@ void release(History *history);
 struct Traced {
   Ref<Node> node;
   Ref<History> history;
+  /// Its number in the function that is being compiled, if any.
+  int slot = -1;
 };
 
 /// Whether the calling thread records history.
 bool &gradEnabled();
 
-/// Records a primitive, with its history if an operand has one.
-Traced recordOp(OpKind kind, llvm::ArrayRef<Traced> operands,
+/// Records a primitive, with its history if an operand has one. It moves from
+/// `operands`.
+Traced recordOp(OpKind kind, llvm::MutableArrayRef<Traced> operands,
                 llvm::ArrayRef<int64_t> attributes = {});
 
 /// Maps saved operands, the result and its gradient to the operands' gradients.
 using CustomGradient = std::function<llvm::SmallVector<Traced>(
     llvm::ArrayRef<Traced>, const Traced &, const Traced &)>;
 
-class History {
+class History : public Pooled {
 public:
   struct Operand {
     TensorDesc desc;
@@ -49,7 +52,7 @@ public:
   static Ref<History> createLeaf(TensorImpl *tensor, const TensorDesc &desc,
                                  Device device);
   static Ref<History> createStep(OpKind kind,
-                                 llvm::SmallVector<Operand, 2> operands,
+                                 PooledVector<Operand> operands,
                                  llvm::ArrayRef<int64_t> attributes,
                                  const TensorDesc &desc,
                                  unsigned resultIndex = 0);
@@ -75,7 +78,7 @@ public:
 private:
   friend void retain(History *history);
   friend void release(History *history);
-  friend Traced recordOp(OpKind, llvm::ArrayRef<Traced>,
+  friend Traced recordOp(OpKind, llvm::MutableArrayRef<Traced>,
                          llvm::ArrayRef<int64_t>);
   friend class HistorySweep;
 
@@ -83,8 +86,12 @@ private:
   void releaseSaved();
   static void noteRelease();
   bool releaseIfSpent(int depth);
+  /// Whether that was the last one. See `Node::dropReference`.
+  bool dropReference() {
+    return references.load(std::memory_order_acquire) == 1 || --references == 0;
+  }
 
-  std::atomic<uint32_t> references = 0;
+  std::atomic<uint32_t> references = 1;
   /// The references from later steps. Any other may be a tensor's.
   std::atomic<uint32_t> numUsers = 0;
   uint64_t sequence;
@@ -95,10 +102,12 @@ private:
   bool isReleased = false;
   TensorDesc desc;
   Device device;
-  llvm::SmallVector<Operand, 2> operands;
-  llvm::SmallVector<int64_t, 4> attributes;
+  PooledVector<Operand> operands;
+  PooledVector<int64_t> attributes;
   Ref<Node> result;
   CustomGradient custom;
+  /// Links the steps that are about to be freed.
+  History *nextDead = nullptr;
 };
 
 struct SweepOptions {
@@ -113,7 +122,7 @@ struct Gradient {
 
 /// Records the gradients of `output` for `inputs`, or for every leaf that it
 /// depends on if there are none. If it throws, no history has been released.
-llvm::SmallVector<Gradient> sweepHistory(History *output,
+PooledVector<Gradient> sweepHistory(History *output,
                                          llvm::ArrayRef<History *> inputs,
                                          SweepOptions options);
 

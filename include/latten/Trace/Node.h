@@ -12,6 +12,7 @@
 #include "latten/Ops/Attributes.h"
 #include "latten/Runtime/Buffer.h"
 #include "latten/Support/Error.h"
+#include "latten/Support/Pool.h"
 
 #include <memory>
 #include <source_location>
@@ -35,6 +36,11 @@ struct CheckSite {
   bool guardsWrite;
 };
 
+/// A number above `earlier` and all that this thread has been given. Those of
+/// different threads are in order too, unless they ask at the same moment.
+uint64_t takeSequenceNumber(uint64_t earlier = 0);
+
+/// Its operands and attributes follow it in one pooled block.
 class Node {
 public:
   enum class State : uint8_t {
@@ -50,7 +56,17 @@ public:
   static Ref<Node> createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
                             llvm::ArrayRef<int64_t> attributes,
                             unsigned resultIndex = 0, Device sourceDevice = {});
-  static Ref<Node> createScalar(const Splat &splat, Device device);
+  /// The same, but if it returns it has taken over a reference to each operand.
+  static Ref<Node> adoptOperands(OpKind kind, llvm::ArrayRef<Node *> operands,
+                                 llvm::ArrayRef<int64_t> attributes,
+                                 unsigned resultIndex = 0,
+                                 Device sourceDevice = {});
+  /// A view whose shape rule has already given `desc`.
+  static Ref<Node> createView(OpKind kind, Ref<Node> operand,
+                              llvm::ArrayRef<int64_t> attributes,
+                              unsigned resultIndex, const TensorDesc &desc);
+  static Ref<Node> createScalar(const TensorDesc &desc, uint64_t bits,
+                                Device device);
   static Ref<Node> createStored(const TensorDesc &desc, Memory memory,
                                 std::shared_ptr<Fault> fault = nullptr);
 
@@ -62,8 +78,11 @@ public:
   const Memory &getMemory() const { return memory; }
   const std::shared_ptr<Fault> &getFault() const { return fault; }
 
+  /// Whether more than one reference holds it.
+  bool isShared() const { return references.load() > 1; }
+
   void setCheckSite(const CheckSite &where) {
-    site = std::make_unique<CheckSite>(where);
+    site.reset(new PooledSite{{}, where});
   }
 
   /// About how many nodes would run with this one.
@@ -74,15 +93,18 @@ public:
   uint32_t getSignature() const { return signature; }
 
   /// Marks a result of a reverse sweep.
-  void markGradient() { isGradient = true; }
+  void markGradient() { isGradient.store(true, std::memory_order_relaxed); }
   /// Whether this was recorded on top of pending work on a sweep's result.
   bool followsGradient() const { return dependsOnGradient; }
 
   /// Marks the new value of a leaf, which any program that computes it stores.
-  void markParameter() { isParameter = true; }
+  void markParameter() { isParameter.store(true, std::memory_order_relaxed); }
 
   /// Notes that a handle has let go of this stored node, which others may hold.
-  void markOrphan();
+  void markOrphan() {
+    if (isStored() && isShared())
+      countAsOrphan();
+  }
   struct Orphans {
     int64_t count, bytes;
   };
@@ -93,30 +115,58 @@ public:
     node->references.fetch_add(1, std::memory_order_relaxed);
   }
   friend void release(Node *node) {
-    if (--node->references == 0)
+    if (node->dropReference())
       destroy(node);
   }
 
 private:
   friend class Program;
   friend class PendingWalk;
-  Node(State state, const TensorDesc &desc, Device device);
-  static void destroy(Node *node);
+  struct PooledSite : Pooled, CheckSite {};
 
-  std::atomic<uint32_t> references = 0;
+  Node(State state, const TensorDesc &desc, Device device, size_t numOperands,
+       size_t numAttributes);
+  static Ref<Node> allocate(State state, const TensorDesc &desc, Device device,
+                            size_t numOperands = 0, size_t numAttributes = 0);
+  static Ref<Node> createPending(OpKind kind, llvm::ArrayRef<Node *> operands,
+                                 llvm::ArrayRef<int64_t> attributes,
+                                 unsigned resultIndex, const TensorDesc &desc,
+                                 Device device);
+  static void destroy(Node *node);
+  void countAsOrphan();
+  /// Whether that was the last one. Nobody can copy the only reference while
+  /// it is dropped, so that case needs no atomic instruction.
+  bool dropReference() {
+    return references.load(std::memory_order_acquire) == 1 || --references == 0;
+  }
+
+  /// Each holds a reference.
+  llvm::ArrayRef<Node *> getOperands() const {
+    return {reinterpret_cast<Node *const *>(this + 1), numOperands};
+  }
+  llvm::ArrayRef<int64_t> getAttributes() const {
+    return {reinterpret_cast<const int64_t *>(this + 1) + numWords -
+                numAttributes,
+            numAttributes};
+  }
+
+  std::atomic<uint32_t> references = 1;
   std::atomic<State> state;
   OpKind kind = OpKind::Constant;
   unsigned resultIndex = 0;
-  uint64_t sequence;
+  /// `numOperands` becomes 0 when the node is stored.
+  uint32_t numOperands, numAttributes, numWords;
+  uint64_t sequence = 0;
   TensorDesc desc;
-  Device device;
-  /// Each holds a reference.
-  llvm::SmallVector<Node *, 3> operands;
-  llvm::SmallVector<int64_t, 4> attributes;
-  uint64_t scalarBits = 0;
+  union {
+    uint64_t scalarBits = 0;
+    /// Links the nodes that are about to be freed.
+    Node *nextDead;
+  };
   Memory memory;
   std::shared_ptr<Fault> fault;
-  std::unique_ptr<CheckSite> site;
+  std::unique_ptr<PooledSite> site;
+  Device device;
 
   // For the automatic cuts. A node is owned by its first user, so that shared
   // ancestors are counted once.

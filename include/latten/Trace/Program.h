@@ -41,14 +41,75 @@ public:
 
   void start(size_t numInputs, size_t numValues);
   void addValue(const Value &value);
-  void addResult(int64_t number) { words.push_back(number); }
+  void addResult(int64_t number) { *extend(1) = number; }
 
-  llvm::ArrayRef<int64_t> getWords() const { return words; }
+  llvm::ArrayRef<int64_t> getWords() const { return {words.data(), numWords}; }
   /// The result points into this key.
   Contents decode() const;
 
 private:
-  llvm::SmallVector<int64_t, 128> words;
+  friend class Program;
+  /// Leaves its storage unset, for `extend` to hand out.
+  struct Allocator : PoolAllocator<int64_t> {
+    template <typename>
+    struct rebind { // NOLINT(readability-identifier-naming)
+      using other = Allocator;
+    };
+    void construct(int64_t *) {}
+    void construct(int64_t *word, int64_t value) { *word = value; }
+  };
+  /// The first word of a value. The second counts its operands and attributes.
+  struct Header {
+    OpKind kind;
+    DType dtype;
+    uint8_t flags;
+    /// One more than the operand, or 0.
+    uint8_t absorbed;
+    uint32_t resultIndex;
+  };
+  enum Flags : uint8_t { IsScalar = 1, IsOwned = 2, IsLive = 4, IsReused = 8 };
+
+  int64_t *extend(size_t count) {
+    numWords += count;
+    if (numWords > words.size()) [[unlikely]]
+      words.resize(2 * numWords);
+    return words.data() + numWords - count;
+  }
+  /// Returns where the numbers of the operands go.
+  int64_t *addValue(Header header, size_t numOperands,
+                    llvm::ArrayRef<int64_t> attributes) {
+    int64_t *first = extend(2 + numOperands + attributes.size());
+    first[0] = std::bit_cast<int64_t>(header);
+    first[1] = static_cast<int64_t>(numOperands << 32 | attributes.size());
+    llvm::copy(attributes, first + 2 + numOperands);
+    return first + 2;
+  }
+
+  std::vector<int64_t, Allocator> words;
+  size_t numWords = 0;
+};
+
+struct NewFault {
+  std::shared_ptr<Fault> fault;
+  bool spoilsValues;
+};
+
+/// Describes `badIndices`, which running `key` has found. `sites` has one item
+/// for each index check. `faults` comes with those of the inputs, or empty, and
+/// leaves with the one, if any, that spoils each value.
+llvm::SmallVector<NewFault, 0>
+traceFaults(const ProgramKey &key, llvm::ArrayRef<CheckSite> sites,
+            llvm::ArrayRef<Plan::BadIndex> badIndices,
+            std::vector<std::shared_ptr<Fault>> &faults);
+
+/// Makes a `fork` wait, as a `Program` does, while a plan compiles or runs
+/// without one.
+class RunScope {
+public:
+  RunScope();
+  ~RunScope();
+  RunScope(const RunScope &) = delete;
+  RunScope &operator=(const RunScope &) = delete;
 };
 
 /// Has sole use of the pending nodes that some roots depend on, from when it is
@@ -72,11 +133,8 @@ public:
   const ProgramKey &getKey() const { return key; }
   llvm::ArrayRef<Memory> getInputs() const { return inputs; }
   const Node &getInputNode(size_t input) const { return *entries[input].node; }
+  std::vector<CheckSite> getCheckSites() const;
 
-  struct NewFault {
-    std::shared_ptr<Fault> fault;
-    bool spoilsValues;
-  };
   /// Stores the outcome of running `plan` in the nodes.
   llvm::SmallVector<NewFault, 0> commit(const Plan &plan,
                                         Plan::Outcome outcome);
@@ -96,15 +154,12 @@ private:
   Node::Absorbs decideAbsorption(const Node &node) const;
   void findLiveValues();
   void buildKey(bool isPreview);
-  llvm::SmallVector<NewFault, 0>
-  traceFaults(llvm::ArrayRef<Plan::BadIndex> badIndices,
-              std::vector<std::shared_ptr<Fault>> &faults) const;
   void unlock();
 
-  llvm::SmallVector<Entry, 16> entries;
+  PooledVector<Entry> entries;
   size_t numInputs = 0;
-  llvm::SmallVector<uint32_t, 4> results;
-  llvm::SmallVector<Memory, 8> inputs;
+  PooledVector<uint32_t> results;
+  PooledVector<Memory> inputs;
   ProgramKey key;
   bool hasNodes = false;
   bool hasSpoiledInput = false;

@@ -30,6 +30,11 @@ void bindReductions(nb::module_ &module);
 void bindNN(nb::module_ &module);
 void bindExecution(nb::module_ &module);
 void bindFiles(nb::module_ &module);
+void bindNumber(nb::module_ &module);
+void bindCompile(nb::module_ &module);
+
+/// Sets Python's error for a `latten::Error`, and rethrows anything else.
+void translateError(const std::exception_ptr &thrown, void * = nullptr);
 
 /// Lets other Python threads run. Unlike nanobind's, it is safe in a daemon.
 class WithoutGIL {
@@ -52,8 +57,13 @@ inline TensorTuple toTuple(const Tensors &tensors) {
 /// Arguments that must all be tensors.
 inline Tensors toTensors(const nb::args &arguments) {
   Tensors tensors;
-  if (!nb::try_cast(arguments, tensors))
-    throw nb::type_error("every argument must be a tensor");
+  tensors.reserve(arguments.size());
+  for (nb::handle argument : arguments) {
+    const Tensor *tensor = asTensor(argument);
+    if (!tensor)
+      throw nb::type_error("every argument must be a tensor");
+    tensors.push_back(*tensor);
+  }
   return tensors;
 }
 

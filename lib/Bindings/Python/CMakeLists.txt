@@ -8,7 +8,8 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 set(root ${PROJECT_BINARY_DIR}/python)
 set(package ${root}/latten)
 
-nanobind_add_module(_latten NB_SUPPRESS_WARNINGS NB_DOMAIN latten
+nanobind_add_module(_latten NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN latten
+  Compile.cpp
   Creation.cpp
   Exchange.cpp
   Execution.cpp
@@ -17,6 +18,7 @@ nanobind_add_module(_latten NB_SUPPRESS_WARNINGS NB_DOMAIN latten
   Manipulation.cpp
   Module.cpp
   NN.cpp
+  Number.cpp
   Pointwise.cpp
   Reductions.cpp
   Tensor.cpp

@@ -14,6 +14,28 @@ namespace nb = nanobind;
 
 /// A Python or NumPy number, if `object` is one and 64 bits hold it.
 std::optional<Scalar> toScalar(nb::handle object) noexcept;
+/// The same, but a variable of a compiled function stays one.
+std::optional<Number> toNumber(nb::handle object) noexcept;
+/// A plain Python number, unless it is such a variable.
+nb::object fromNumber(const Number &number);
+/// An argument that takes what `toNumber` does.
+struct AnyNumber : Number {};
+
+// These skip nanobind's lookup of the type.
+inline PyTypeObject *tensorType = nullptr;
+/// Null if `object` is no tensor.
+inline const Tensor *asTensor(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), tensorType) && nb::inst_ready(object)
+             ? nb::inst_ptr<Tensor>(object)
+             : nullptr;
+}
+inline nb::object fromTensor(Tensor tensor) {
+  nb::object object = nb::inst_alloc(tensorType);
+  new (nb::inst_ptr<Tensor>(object)) Tensor(std::move(tensor));
+  nb::inst_mark_ready(object);
+  return object;
+}
+
 /// The standard's `asarray`.
 Tensor toTensor(nb::handle object, std::optional<DType> dtype = {},
                 std::optional<bool> copy = {},
@@ -62,6 +84,18 @@ struct type_caster<latten::Scalar> : optional_storage<latten::Scalar> {
   }
 };
 
+template <>
+struct type_caster<latten::python::AnyNumber>
+    : optional_storage<latten::python::AnyNumber> {
+  static constexpr auto Name = make_caster<latten::Scalar>::Name;
+
+  bool from_python(handle source, uint32_t, cleanup_list *) noexcept {
+    if (std::optional<latten::Number> number = latten::python::toNumber(source))
+      value = {*number};
+    return value.has_value();
+  }
+};
+
 /// Also takes a copy of another library's array: if it refused one, Python
 /// would answer `tensor == array` with False.
 template <>
@@ -71,11 +105,10 @@ struct type_caster<latten::Operand> : optional_storage<latten::Operand> {
 
   bool from_python(handle source, uint32_t, cleanup_list *cleanup) noexcept {
     using namespace latten;
-    bool isNumber =
-        PyFloat_CheckExact(source.ptr()) || PyLong_CheckExact(source.ptr());
-    if (const Tensor *tensor = nullptr;
-        !isNumber && try_cast(source, tensor, /*convert=*/false) && tensor) {
+    if (const Tensor *tensor = python::asTensor(source)) {
       value = *tensor;
+    } else if (isinstance<Number>(source) && inst_ready(source)) {
+      value = *inst_ptr<Number>(source);
     } else if (std::optional<Scalar> number = python::toScalar(source)) {
       value = *number;
     } else if (cleanup && python::isArray(source)) {

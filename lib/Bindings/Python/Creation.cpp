@@ -52,7 +52,7 @@ static void defineFilled(nb::module_ &module, const std::string &name,
 }
 
 static void bindRandom(nb::module_ module) {
-  module.def("seed", random::seed, "value"_a, "Restarts the stream.");
+  module.def("seed", [](const AnyNumber &value) { random::seed(value); }, "value"_a, "Restarts the stream.");
   defineShaped(module, "uniform", "Floats in [0, 1).", random::uniform);
   defineShaped(module, "normal", "Floats with mean 0 and variance 1.",
                random::normal);
@@ -69,15 +69,15 @@ void python::bindCreation(nb::module_ &module) {
   defineFilled(module, "ones", "A tensor of ones.", ones);
   defineFilled(module, "empty", "Zeros, which take no memory until needed.",
                zeros);
-  define<Shape, Scalar>(
+  define<Shape, AnyNumber>(
       module, "full", "A tensor of one repeated number.",
-      [](const Shape &shape, Scalar value, OptionalType dtype) {
+      [](const Shape &shape, const AnyNumber &value, OptionalType dtype) {
         return full(shape, value, dtype);
       },
       "shape"_a, "fill_value"_a);
   module.def(
       "full_like",
-      [](const Tensor &x, Scalar value, OptionalType dtype,
+      [](const Tensor &x, const AnyNumber &value, OptionalType dtype,
          OptionalDevice device) {
         return createOn(device.value_or(x.device()), [&] {
           return full(x.shape(), value, dtype.value_or(x.dtype()));

@@ -40,6 +40,23 @@ static bool isNumPyScalar(nb::handle object) {
          !isArray(object);
 }
 
+static const Number *asNumber(nb::handle object) {
+  return nb::isinstance<Number>(object) && nb::inst_ready(object)
+             ? nb::inst_ptr<Number>(object)
+             : nullptr;
+}
+
+std::optional<Number> python::toNumber(nb::handle object) noexcept {
+  if (const Number *number = asNumber(object))
+    return *number;
+  return toScalar(object);
+}
+
+nb::object python::fromNumber(const Number &number) {
+  return number.isVariable() ? nb::cast(number, nb::rv_policy::copy)
+                             : nb::cast(number.peek());
+}
+
 std::optional<Scalar> python::toScalar(nb::handle object) noexcept {
   if (PyFloat_Check(object.ptr()))
     return PyFloat_AS_DOUBLE(object.ptr());
@@ -49,6 +66,8 @@ std::optional<Scalar> python::toScalar(nb::handle object) noexcept {
     // A subclass, such as an IntEnum, is not taken as it is.
     return toInteger(nb::steal(PyNumber_Index(object.ptr())));
   }
+  if (const Number *number = asNumber(object))
+    return number->read();
   if (!isNumPyScalar(object))
     return std::nullopt;
   nb::object number =
@@ -145,6 +164,9 @@ Tensor python::toTensor(nb::handle object, std::optional<DType> dtype,
     result = nb::cast<Tensor>(object);
     if (copy == true)
       result = clone(result);
+  } else if (const Number *number = asNumber(object)) {
+    checkMayCopy();
+    return full({}, *number, dtype);
   } else if (isList(object) || (toScalar(object) && !isNumPyScalar(object))) {
     checkMayCopy();
     return importList(object, dtype);
@@ -176,6 +198,66 @@ static nb::object exportArray(const HostArray &array) {
   return nb::cast(nb::ndarray<nb::array_api, nb::device::cpu, Flags...>(
       const_cast<void *>(array.data), sizes.size(), sizes.data(), owner,
       array.strides ? array.strides->data() : nullptr, toDLPack(dtype)));
+}
+
+namespace {
+/// NumPy's `PyArrayInterface`, the quickest way to an array without linking to
+/// NumPy. The array keeps the object that offers it.
+struct NumPyInterface {
+  explicit NumPyInterface(HostArray host)
+      : array(std::move(host)), byteStrides(*array.strides) {
+    DType type = array.desc.dtype;
+    for (int64_t &stride : byteStrides)
+      stride *= sizeOf(type);
+    char kind = type == DType::Bool     ? 'b'
+                : isFloat(type)         ? 'f'
+                : isSignedInteger(type) ? 'i'
+                                        : 'u';
+    // Without the flag for writing. NumPy works out the order by itself.
+    constexpr int alignedAndNotSwapped = 0x300;
+    fields = {/*two=*/2,
+              array.desc.rank(),
+              kind,
+              static_cast<int>(sizeOf(type)),
+              alignedAndNotSwapped,
+              array.desc.shape.data(),
+              byteStrides.data(),
+              array.data};
+  }
+  NumPyInterface(const NumPyInterface &) = delete;
+
+  struct {
+    int two, rank;
+    char kind;
+    int itemBytes, flags;
+    const int64_t *shape, *strides;
+    const void *data;
+    PyObject *description = nullptr;
+  } fields;
+  HostArray array;
+  Dims byteStrides;
+};
+} // namespace
+
+static nb::object toNumPy(const Tensor &x, nb::handle dtype,
+                          std::optional<bool> copy) {
+  if (copy == false && !x.device().isCPU())
+    throw nb::value_error("a tensor on a GPU is exported by a copy");
+  if (x.dtype() == DType::BFloat16)
+    throw nb::type_error("NumPy has no bfloat16; cast the tensor first");
+  nb::object source = nb::inst_alloc(nb::type<NumPyInterface>());
+  new (nb::inst_ptr<NumPyInterface>(source)) NumPyInterface(toHost(x));
+  nb::inst_mark_ready(source);
+
+  // The interpreter's lock guards this. A static's guard could deadlock with it.
+  static constinit PyObject *asarray = nullptr;
+  if (!asarray)
+    asarray =
+        nb::getattr(nb::module_::import_("numpy"), "asarray").release().ptr();
+  if (dtype.is_none() && copy != true)
+    return nb::handle(asarray)(source);
+  return nb::module_::import_("numpy").attr("array")(source, "dtype"_a = dtype,
+                                                     "copy"_a = copy);
 }
 
 /// A copy in memory that the consumer may write.
@@ -240,16 +322,13 @@ void python::bindExchange(nb::module_ &module, TensorClass &tensor) {
 
   // Makes NumPy leave `array + tensor` to the tensor.
   tensor.attr("__array_priority__") = 100;
+  nb::class_<NumPyInterface>(module, "_NumPyInterface", nb::pooled(),
+                             "Keeps the memory of a NumPy view.")
+      .def_prop_ro("__array_struct__", [](NumPyInterface &self) {
+        return nb::steal(PyCapsule_New(&self.fields, nullptr, nullptr));
+      });
   tensor.def(
-      "__array__",
-      [](const Tensor &x, nb::handle dtype, std::optional<bool> copy) {
-        if (copy == false && !x.device().isCPU())
-          throw nb::value_error("a tensor on a GPU is exported by a copy");
-        if (x.dtype() == DType::BFloat16)
-          throw nb::type_error("NumPy has no bfloat16; cast the tensor first");
-        return nb::module_::import_("numpy").attr("array")(
-            exportArray<nb::ro>(toHost(x)), "dtype"_a = dtype, "copy"_a = copy);
-      },
+      "__array__", toNumPy,
       "dtype"_a = nb::none(), "copy"_a = nb::none(),
       "A read-only NumPy view, which later writes to the tensor leave alone.");
   tensor.def(

@@ -143,7 +143,7 @@ void python::bindIndexing(nb::module_ &module, TensorClass &tensor) {
       "__setitem__",
       [](const Tensor &x, nb::handle object, nb::handle value) {
         Key key(object, x.device());
-        if (std::optional<Scalar> number = toScalar(value))
+        if (std::optional<Number> number = toNumber(value))
           return assignWith(x, key.items, *number, key.caller);
         DeviceScope scope(x.device());
         assignWith(x, key.items, toTensor(value, x.dtype()), key.caller);

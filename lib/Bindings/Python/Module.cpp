@@ -10,7 +10,7 @@
 using namespace latten;
 using namespace latten::python;
 
-static void translateError(const std::exception_ptr &thrown, void *) {
+void python::translateError(const std::exception_ptr &thrown, void *) {
   try {
     std::rethrow_exception(thrown);
   } catch (const FileError &error) {
@@ -83,7 +83,9 @@ NB_MODULE(_latten, module) {
   TensorClass tensor(module, "Tensor", nb::pooled(),
                      "An array whose operations are recorded, and run only "
                      "when a value is needed. `asarray` makes one.");
+  tensorType = reinterpret_cast<PyTypeObject *>(tensor.ptr());
   bindTypes(module);
+  bindNumber(module);
   bindTensor(tensor);
   bindExchange(module, tensor);
   bindCreation(module);
@@ -94,4 +96,5 @@ NB_MODULE(_latten, module) {
   bindNN(module);
   bindExecution(module);
   bindFiles(module);
+  bindCompile(module);
 }

@@ -78,6 +78,51 @@ static Tensor multiplyMatrices(const Operand &lhs, const Operand &rhs) {
   return matmul(lhs.tensor(), rhs.tensor());
 }
 
+/// An operator's slot in the type. It calls `Function` at once on tensors and
+/// numbers, which saves Python the search for a method, and nanobind that for an
+/// overload.
+template <BinaryFunction *Function, const char *Name>
+static PyObject *applyInSlot(PyObject *lhs, PyObject *rhs) {
+  auto toOperand = [](PyObject *object) -> std::optional<Operand> {
+    if (PyFloat_CheckExact(object))
+      return PyFloat_AS_DOUBLE(object);
+    if (PyLong_CheckExact(object))
+      return toScalar(object);
+    const Tensor *tensor =
+        Py_IS_TYPE(object, tensorType) ? asTensor(object) : nullptr;
+    return tensor ? std::optional<Operand>(*tensor) : std::nullopt;
+  };
+  std::optional<Operand> left = toOperand(lhs);
+  std::optional<Operand> right = toOperand(rhs);
+  if (!left || !right) {
+    bool isReflected = !Py_IS_TYPE(lhs, tensorType);
+    std::string method = (isReflected ? "__r" : "__") + std::string(Name) + "__";
+    return PyObject_CallMethod(isReflected ? rhs : lhs, method.c_str(), "(O)",
+                               isReflected ? lhs : rhs);
+  }
+  try {
+    return fromTensor(Function(*left, *right)).release().ptr();
+  } catch (const Error &) {
+    translateError(std::current_exception());
+  } catch (nb::python_error &error) {
+    error.restore();
+  } catch (const std::bad_alloc &) {
+    PyErr_NoMemory();
+  }
+  return nullptr;
+}
+
+/// Comes after the methods, since defining one resets its slot.
+static void fillSlots() {
+  static constexpr char Add[] = "add", Sub[] = "sub", Mul[] = "mul",
+                        Div[] = "truediv";
+  PyNumberMethods &slots = *tensorType->tp_as_number;
+  slots.nb_add = applyInSlot<add, Add>;
+  slots.nb_subtract = applyInSlot<subtract, Sub>;
+  slots.nb_multiply = applyInSlot<multiply, Mul>;
+  slots.nb_true_divide = applyInSlot<divide, Div>;
+}
+
 void python::bindPointwise(nb::module_ &module, TensorClass &tensor) {
   bindFunctions(module);
   using Operators =
@@ -107,4 +152,5 @@ void python::bindPointwise(nb::module_ &module, TensorClass &tensor) {
       .def("__neg__", negative)
       .def("__invert__", bitwiseInvert)
       .def("__abs__", static_cast<UnaryFunction *>(latten::abs));
+  fillSlots();
 }

@@ -10,6 +10,7 @@ from math import pi as pi
 
 from . import nn as nn
 from . import random as random
+from ._compile import compile as compile
 from ._gradients import no_grad as no_grad
 from ._inspection import Info as _Info
 from ._inspection import finfo as finfo
