@@ -91,6 +91,7 @@ add_latten_unittest(LattenFileTests
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests
   API/AutogradTest.cpp
+  API/CompileTest.cpp
   Ops/GradientRulesTest.cpp
   Trace/CutsTest.cpp
   Trace/LivenessTest.cpp
@@ -100,6 +101,11 @@ add_latten_unittest(LattenTraceTests
 add_dependencies(LattenTraceTests latten-run)
 set_property(SOURCE Ops/GradientRulesTest.cpp PROPERTY
   COMPILE_DEFINITIONS LATTEN_RUN="$<TARGET_FILE:latten-run>")
+
+# It replaces malloc, to count the calls.
+add_latten_unittest(LattenAllocationTest
+  Trace/AllocationTest.cpp
+  LINK_LIBS LattenTestHarness)
 
 # The same two objects, linked in both orders.
 foreach(part Call Register)

@@ -78,5 +78,5 @@ add_simulated_test(LattenProgramTests
        --gtest_filter=-*TwoBillion*:*AMillionOps*:*DoNotDependOnTheCount
   ENV LATTEN_DEVICE=cuda:0 LATTEN_TEST_PROGRAMS=100)
 add_simulated_test(LattenTraceTests
-  ARGS --gtest_brief=1 --gtest_filter=Autograd*:*FiniteDifferences/*:Views*
+  ARGS --gtest_brief=1 --gtest_filter=Autograd*:Compile*:*FiniteDifferences/*:Views*
   ENV LATTEN_DEVICE=cuda:0)
