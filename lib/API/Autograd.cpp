@@ -27,7 +27,7 @@ Tensor Tensor::requireGrad(bool required) const {
 
 bool Tensor::requiresGrad() const {
   if (Recorder *recorder = Recorder::get())
-    recorder->touch(*this);
+    recorder->noteQuery(*this);
   return getImpl().needsGradient();
 }
 
@@ -55,9 +55,9 @@ static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
 }
 
 static PooledVector<Gradient> differentiate(std::string_view name,
-                                           const Tensor &output,
-                                           const std::vector<Tensor> &inputs,
-                                           GradOptions options) {
+                                            const Tensor &output,
+                                            const std::vector<Tensor> &inputs,
+                                            GradOptions options) {
   Call call(name, {output});
   Ref<History> start = getHistoryOf(call, output, "the output");
   if (output.numElements() != 1)

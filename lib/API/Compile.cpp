@@ -43,8 +43,8 @@ static Signature getSignature(std::span<const Tensor> tensors,
     TensorImpl &impl = implOf(tensor);
     const auto &[dtype, shape] = impl.getDesc();
     // Strides decide whether a reshape is a view, and whether it is writable.
-    bool isDense = !impl.getParent() ||
-                   impl.getLayout().strides == rowMajorStrides(shape);
+    bool isDense =
+        !impl.getParent() || impl.getLayout().strides == rowMajorStrides(shape);
     words.push_back(static_cast<int>(dtype) << 16 | shape.size() << 8 |
                     impl.needsGradient() << 1 | isDense);
     words.push_back(impl.getDevice().ordinal());

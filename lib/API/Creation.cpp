@@ -28,7 +28,8 @@ Tensor latten::full(const Shape &shape, const Number &value,
   DeviceScope scope(device);
   Call call("full", {value});
   call.checkShape(shape);
-  return wrap(call.coerce(value, {dtype.value_or(value.peek().defaultType()), shape}));
+  return wrap(
+      call.coerce(value, {dtype.value_or(value.peek().defaultType()), shape}));
 }
 
 Tensor latten::zerosLike(const Tensor &x) {

@@ -89,9 +89,8 @@ void DirectCall::Rehearsal::createStandIns(const Surroundings &surroundings) {
 int DirectCall::Rehearsal::addRoot(const Ref<Node> &node) {
   auto [found, isNew] = rootNumbers.try_emplace(node.get(), roots.size());
   if (isNew)
-    roots.push_back(node->isStored()
-                        ? Node::createOp(OpKind::Copy, node.get(), {})
-                        : node);
+    roots.push_back(
+        node->isStored() ? Node::createOp(OpKind::Copy, node.get(), {}) : node);
   return found->second;
 }
 
@@ -218,8 +217,11 @@ DirectCall::DirectCall(const Script &script, const Surroundings &surroundings,
 bool DirectCall::areWritesSeparate(ArrayRef<TensorImpl *> tensors) const {
   if (writes.empty())
     return true;
+  PooledVector<const void *> bases(tensors.size());
+  for (auto [base, tensor] : llvm::zip_equal(bases, tensors))
+    base = &tensor->getBase();
   PooledVector<uint8_t> hasAlias(tensors.size());
-  for (auto [number, first] : llvm::enumerate(findFirstAliases(tensors)))
+  for (auto [number, first] : llvm::enumerate(findFirstEquals(bases)))
     if (first != number)
       hasAlias[number] = hasAlias[first] = true;
   return llvm::all_of(writes, [&](Assignment write) {

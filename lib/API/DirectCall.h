@@ -39,9 +39,9 @@ public:
   }
   /// The results, or none if only a replay can make this call. It has then had
   /// no effect but to compute pending inputs.
-  std::optional<std::vector<Tensor>>
-  run(const Script &script, const Surroundings &surroundings,
-      Frame &frame) const;
+  std::optional<std::vector<Tensor>> run(const Script &script,
+                                         const Surroundings &surroundings,
+                                         Frame &frame) const;
 
 private:
   class Rehearsal;

@@ -25,7 +25,7 @@ Tensor latten::checkIndices(const Call &call, const Tensor &indices,
                                     " is empty, so no index is in range");
   Traced checked =
       applyOp(OpKind::CheckIndex, {readValue(toInt64(call, indices))},
-               PackedAttrs(size));
+              PackedAttrs(size));
   checked.node->setCheckSite(site);
   if (Recorder *recorder = Recorder::get())
     recorder->noteCheckSite(checked, site);

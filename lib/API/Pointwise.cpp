@@ -80,7 +80,7 @@ static Tensor applyBinary(std::string_view name, OpKind kind,
   }
 #define LATTEN_BINARY_FUNCTION(name, Kind)                                     \
   Tensor latten::name(const Operand &lhs, const Operand &rhs) {                \
-    return applyBinary(#name, OpKind::Kind, lhs, rhs);       \
+    return applyBinary(#name, OpKind::Kind, lhs, rhs);                         \
   }
 #include "latten/Ops/Ops.inc"
 
@@ -129,7 +129,8 @@ Tensor latten::greater(const Operand &lhs, const Operand &rhs) {
 }
 
 Tensor latten::greaterEqual(const Operand &lhs, const Operand &rhs) {
-  return promoteAndApply(Call("greaterEqual", {lhs, rhs}), OpKind::Le, rhs, lhs);
+  return promoteAndApply(Call("greaterEqual", {lhs, rhs}), OpKind::Le, rhs,
+                         lhs);
 }
 
 static Tensor applyLogical(std::string_view name, OpKind kind,

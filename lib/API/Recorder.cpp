@@ -55,14 +55,18 @@ void Recorder::addOuter(int slot, bool isCaptured) {
   Known &entry = known[slot];
   entry.outer = static_cast<int>(script.outers.size());
   entry.isCaptured = isCaptured;
-  script.outers.push_back({slot, isCaptured ? entry.tensor : Tensor(),
-                           entry.tensor.getImpl().needsGradient()});
+  TensorImpl &tensor = entry.tensor.getImpl();
+  script.outers.push_back(
+      {slot, isCaptured ? entry.tensor : Tensor(), tensor.needsGradient()});
+  relations.add(tensor);
+  hasOuterHistory |= tensor.needsGradient() && !tensor.isLeaf();
 }
 
 int Recorder::findSlot(const Tensor &tensor) {
   if (auto found = slots.find(tensor.getHandle()); found != slots.end())
     return found->second;
-  hasForeignTensor |= tensor.getImpl().getSequence() > start;
+  // Another thread has made it, perhaps from this call's arguments.
+  isRepeatable &= tensor.getImpl().getSequence() <= start;
   int slot = add(tensor);
   addOuter(slot, /*isCaptured=*/true);
   return slot;
@@ -155,18 +159,14 @@ std::optional<Script> Recorder::finish(const std::vector<Tensor> &results) {
   for (const Tensor &result : results)
     script.results.push_back(result.defined() ? use(result) : Script::NoSlot);
   // A custom gradient that is used up inside may refer to local variables.
-  if (hasForeignTensor || (hasCustomGradient && hasSweep) || hasLeaks(results))
+  if (!isRepeatable || (hasCustomGradient && hasSweep) || hasLeaks(results))
     return std::nullopt;
-  PooledVector<TensorImpl *> outers;
-  for (auto [slot, entry] : llvm::enumerate(known)) {
-    if (entry.outer >= 0)
-      outers.push_back(&entry.tensor.getImpl());
+  for (auto [slot, entry] : llvm::enumerate(known))
     if (entry.endOfUse > 0 && entry.endOfUse <= script.steps.size())
       script.steps[entry.endOfUse - 1].lastUses.push_back(
           static_cast<int>(slot));
-  }
-  if (asksForAliasing)
-    script.aliases = findFirstAliases(outers);
+  if (hasQuery)
+    script.relations = relations.getPattern();
   return std::move(script);
 }
 
@@ -321,6 +321,7 @@ void Recorder::noteBackward(const Tensor &output, GradOptions options) {
   addStep([last = use(output), options](Frame &frame) {
     frame.tensors[last].backward(options.retainGraph, options.createGraph);
   });
+  hasOpenBackward |= hasOuterHistory || options.createGraph;
 }
 
 void Recorder::noteClearGrad(const Tensor &tensor) {
@@ -334,8 +335,12 @@ Tensor Recorder::noteGradientOf(const Tensor &tensor, const Tensor &gradient) {
   script.hasGradientSteps = true;
   int from = use(tensor);
   GradientState state = getGradientState(gradient);
-  if (known[from].outer >= 0 && !changedGradients.contains(&tensor.getImpl()))
-    script.outers[known[from].outer].gradient = state;
+  noteQuery(tensor);
+  if (int outer = known[from].outer; outer >= 0) {
+    isRepeatable &= !hasOpenBackward;
+    if (knownGradients.insert(&tensor.getImpl()).second)
+      script.outers[outer].gradient = state;
+  }
   // The function may also have captured this very gradient.
   Tensor proxy = gradient.defined()
                      ? Tensor(TensorImpl::createProxy(gradient.getImpl()))
@@ -344,10 +349,9 @@ Tensor Recorder::noteGradientOf(const Tensor &tensor, const Tensor &gradient) {
   addStep([=](Frame &frame) {
     Tensor found = frame.tensors[from].grad();
     if (getGradientState(found) != state)
-      fail("a compiled function looks at the gradient of ",
-           frame.tensors[from].desc(),
-           ", which its backward pass does not reach as it did when it was "
-           "recorded");
+      fail("the gradient of ", frame.tensors[from].desc(),
+           " has gained or lost history through an alias, unlike when the "
+           "compiled function was recorded");
     if (to != Script::NoSlot)
       frame.tensors[to] = std::move(found);
   });

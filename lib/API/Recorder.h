@@ -89,11 +89,11 @@ public:
 
   /// Notes the state of `tensor`, which is about to be changed or looked at.
   void touch(const Tensor &tensor) { findSlot(tensor); }
-  void noteGradientChange(TensorImpl &leaf) { changedGradients.insert(&leaf); }
-  void noteAliasingQuery(const Tensor &lhs, const Tensor &rhs) {
-    touch(lhs);
-    touch(rhs);
-    asksForAliasing = true;
+  void noteGradientChange(TensorImpl &leaf) { knownGradients.insert(&leaf); }
+  /// The function asks about the aliasing or the history of `tensor`.
+  void noteQuery(const Tensor &tensor) {
+    touch(tensor);
+    hasQuery = true;
   }
   /// Makes the script hold only while `number` has its present value.
   void pin(const Number &number);
@@ -127,15 +127,21 @@ private:
   /// By slot. Holding them keeps their addresses from being reused.
   std::vector<Known> known;
   llvm::DenseMap<TensorImpl *, int> slots;
+  /// Of the outer tensors, as each was first seen.
+  Relations relations;
   std::vector<std::weak_ptr<const Number::Origin>> origins;
-  llvm::DenseSet<TensorImpl *> changedGradients;
+  /// The tensors whose gradient no longer depends on how the call began.
+  llvm::DenseSet<TensorImpl *> knownGradients;
   /// From `takeSequenceNumber`. Later tensors are the function's own.
   uint64_t start;
   /// Tells this recorder's numbers from those of any other.
   uint64_t id;
-  bool asksForAliasing = false, hasCustomGradient = false, hasSweep = false;
-  /// It has used a tensor that another thread made during the call.
-  bool hasForeignTensor = false;
+  bool hasQuery = false, hasCustomGradient = false, hasSweep = false;
+  bool hasOuterHistory = false;
+  /// A backward pass may have left gradients that no check could predict.
+  bool hasOpenBackward = false;
+  /// Cleared when the function does what a replay could not.
+  bool isRepeatable = true;
 };
 
 // What steps call, beside the routines of Recording.h.

@@ -170,7 +170,8 @@ DType Call::promote(size_t first) const {
     DType own = implOf(operand.tensor()).getDesc().dtype;
     std::optional<DType> common = promoteTypes(type, own);
     if (!common)
-      reject<Error::Kind::Type>("no type holds both ", type, " and ", own, "; cast one of them");
+      reject<Error::Kind::Type>("no type holds both ", type, " and ", own,
+                                "; cast one of them");
     type = *common;
   }
   bool raisesCategory =

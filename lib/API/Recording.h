@@ -91,7 +91,9 @@ class Call {
 public:
   /// Throws if the operands are on different devices.
   Call(std::string_view name, std::initializer_list<Operand> operands)
-      : name(name), operands(operands) {
+      : name(name) {
+    for (const Operand &operand : operands)
+      this->operands.push_back(operand);
     findDevice();
   }
   Call(std::string_view name, const std::vector<Tensor> &operands)

@@ -14,7 +14,8 @@ GradientState latten::getGradientState(const Tensor &gradient) {
                                               : GradientState::Plain;
 }
 
-PooledVector<uint32_t> latten::findFirstEquals(ArrayRef<const void *> pointers) {
+PooledVector<uint32_t>
+latten::findFirstEquals(ArrayRef<const void *> pointers) {
   constexpr uint32_t empty = ~0U;
   PooledVector<uint32_t> table(llvm::NextPowerOf2(2 * pointers.size()), empty);
   PooledVector<uint32_t> firsts(pointers.size());
@@ -32,13 +33,6 @@ PooledVector<uint32_t> latten::findFirstEquals(ArrayRef<const void *> pointers) 
   return firsts;
 }
 
-PooledVector<uint32_t> latten::findFirstAliases(ArrayRef<TensorImpl *> tensors) {
-  PooledVector<const void *> bases(tensors.size());
-  for (auto [base, tensor] : llvm::zip_equal(bases, tensors))
-    base = &tensor->getBase();
-  return findFirstEquals(bases);
-}
-
 static bool isSameNumber(Scalar lhs, Scalar rhs) {
   DType type = lhs.isFloat() ? DType::Float64 : DType::Int64;
   return lhs.toBits(type) == rhs.toBits(type) &&
@@ -49,8 +43,9 @@ PooledVector<TensorImpl *>
 Script::findOuters(std::span<const Tensor> arguments) const {
   PooledVector<TensorImpl *> tensors(outers.size());
   for (auto [tensor, outer] : llvm::zip_equal(tensors, outers))
-    tensor = &(outer.captured.defined() ? outer.captured : arguments[outer.slot])
-                  .getImpl();
+    tensor =
+        &(outer.captured.defined() ? outer.captured : arguments[outer.slot])
+             .getImpl();
   return tensors;
 }
 
@@ -61,8 +56,13 @@ bool Script::prepare(ArrayRef<TensorImpl *> tensors,
         (outer.gradient &&
          getGradientState(Tensor(tensor->getGradient())) != outer.gradient))
       return false;
-  if (aliases && findFirstAliases(tensors) != aliases)
-    return false;
+  if (relations) {
+    Relations present;
+    for (TensorImpl *tensor : tensors)
+      present.add(*tensor);
+    if (present.getPattern() != relations)
+      return false;
+  }
 
   frame.numbers.assign(numbers.begin(), numbers.end());
   for (auto [slot, number] : llvm::enumerate(givenNumbers))

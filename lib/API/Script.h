@@ -32,8 +32,21 @@ GradientState getGradientState(const Tensor &gradient);
 
 /// For each pointer, the position of the first that equals it.
 PooledVector<uint32_t> findFirstEquals(llvm::ArrayRef<const void *> pointers);
-/// For each tensor, the position of the first that aliases it.
-PooledVector<uint32_t> findFirstAliases(llvm::ArrayRef<TensorImpl *> tensors);
+/// Tells which tensors are the same, share history or alias, and which are
+/// leaves. It keeps none of them.
+class Relations {
+public:
+  void add(TensorImpl &tensor) {
+    related.insert(related.end(),
+                   {&tensor, &tensor.getOwner(), &tensor.getBase(),
+                    tensor.isLeaf() ? &tensor : nullptr});
+  }
+  /// Equal for any tensors that are related in the same way.
+  PooledVector<uint32_t> getPattern() const { return findFirstEquals(related); }
+
+private:
+  PooledVector<const void *> related;
+};
 
 class Script {
 public:
@@ -54,7 +67,8 @@ public:
   bool prepare(llvm::ArrayRef<TensorImpl *> tensors,
                std::span<const Number> givenNumbers, Frame &frame) const;
   /// The tensor that each of `getOuters` is in a call.
-  PooledVector<TensorImpl *> findOuters(std::span<const Tensor> arguments) const;
+  PooledVector<TensorImpl *>
+  findOuters(std::span<const Tensor> arguments) const;
   /// Makes the calls again, after `prepare`, and returns the results.
   std::vector<Tensor> replay(llvm::ArrayRef<TensorImpl *> tensors,
                              Frame &frame) const;
@@ -79,8 +93,8 @@ private:
   };
 
   std::vector<Outer> outers;
-  /// Set if the function asked whether tensors alias.
-  std::optional<PooledVector<uint32_t>> aliases;
+  /// Of the outers, if the function asked something that depends on them.
+  std::optional<PooledVector<uint32_t>> relations;
   /// As they were when it was recorded.
   std::vector<Scalar> numbers;
   std::vector<Derivation> derivations;

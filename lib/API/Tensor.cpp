@@ -26,8 +26,10 @@ bool Tensor::isMaterialized() const {
   return getImpl().getStorage()->isStored();
 }
 bool Tensor::aliases(const Tensor &other) const {
-  if (Recorder *recorder = Recorder::get())
-    recorder->noteAliasingQuery(*this, other);
+  if (Recorder *recorder = Recorder::get()) {
+    recorder->noteQuery(*this);
+    recorder->noteQuery(other);
+  }
   return getImpl().aliases(other.getImpl());
 }
 
@@ -58,8 +60,8 @@ Tensor Tensor::to(Device target) const {
   Tensor dense = isContiguous() ? *this : clone(*this);
   Ref<Node> storage = dense.getImpl().getStorage();
   evaluate(storage);
-  Memory first = storage->getMemory().advance(
-      dense.getImpl().getOffset() * sizeOf(dtype()));
+  Memory first = storage->getMemory().advance(dense.getImpl().getOffset() *
+                                              sizeOf(dtype()));
   // A fault travels with the copy, to be thrown when that is read.
   Traced copy{Node::createStored(desc(),
                                  first.copyTo(target, desc().numBytes()),
@@ -113,7 +115,8 @@ void Tensor::copyTo(void *destination) const {
         .read(destination, desc().numBytes());
   if (numElements() > mostCopiedByLoop || device().isCUDA())
     return clone(detach()).copyTo(destination);
-  copyElements(source, getImpl().getLayout(), dtype(), static_cast<std::byte *>(destination));
+  copyElements(source, getImpl().getLayout(), dtype(),
+               static_cast<std::byte *>(destination));
 }
 
 //===----------------------------------------------------------------------===//
@@ -217,7 +220,8 @@ Tensor latten::coerceForWrite(const Call &call, const Operand &value,
 }
 
 void Tensor::assign(const Operand &value) const {
-  Tensor written = coerceForWrite(Call("assign", {*this, value}), value, desc());
+  Tensor written =
+      coerceForWrite(Call("assign", {*this, value}), value, desc());
   Recorder *recorder = Recorder::get();
   if (recorder)
     recorder->touch(*this);

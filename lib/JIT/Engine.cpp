@@ -30,7 +30,8 @@ class Engine::PlanCache {
 public:
   std::shared_ptr<const Plan> find(ArrayRef<int64_t> key) {
     std::lock_guard lock(mutex);
-    // A loop asks for the same plan again, and comparing is faster than hashing.
+    // A loop asks for the same plan again, and comparing is faster than
+    // hashing.
     if (!entries.empty() && ArrayRef(entries.front().key) == key)
       return entries.front().plan;
     auto found = index.find(key);

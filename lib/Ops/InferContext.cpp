@@ -7,8 +7,9 @@ using namespace latten;
 
 static size_t positionOf(const InlineList<ValueInfo> &list,
                          std::string_view name) {
-  const ValueInfo *found = llvm::find_if(
-      list, [&](const ValueInfo &value) { return isSameName(value.name, name); });
+  const ValueInfo *found = llvm::find_if(list, [&](const ValueInfo &value) {
+    return isSameName(value.name, name);
+  });
   assert(found != list.end() && "the op has no value of this name");
   return found - list.begin();
 }

@@ -112,8 +112,8 @@ static void prune(llvm::MutableArrayRef<TapeStep> tape, ArrayRef<int> wanted) {
 }
 
 SmallVector<Term, 64> latten::sweep(Emitter &emitter,
-                                llvm::MutableArrayRef<TapeStep> tape,
-                                ArrayRef<int> wanted) {
+                                    llvm::MutableArrayRef<TapeStep> tape,
+                                    ArrayRef<int> wanted) {
   prune(tape, wanted);
   PooledVector<Accumulator> accumulators(tape.size());
   PooledVector<Term> gradients(tape.size());

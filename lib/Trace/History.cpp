@@ -19,8 +19,6 @@ static constinit std::atomic<uint32_t> numReleases = 0;
 History::History(const TensorDesc &desc)
     : sequence(nextSequence++), checkedAt(numReleases.load()), desc(desc) {}
 
-void latten::retain(History *history) { ++history->references; }
-
 void latten::release(History *history) {
   if (!history->dropReference())
     return;
@@ -130,8 +128,9 @@ Ref<History> History::createTransfer(const Ref<History> &source, Device device,
 }
 
 /// Takes the node of each of `operands`.
-static Ref<Node> recordNode(OpKind kind, llvm::MutableArrayRef<Traced> operands,
-                            ArrayRef<int64_t> attributes) {
+[[gnu::always_inline]] static inline Ref<Node>
+recordNode(OpKind kind, llvm::MutableArrayRef<Traced> operands,
+           ArrayRef<int64_t> attributes) {
   llvm::SmallVector<Node *, 64> nodes;
   for (const Traced &operand : operands)
     nodes.push_back(operand.node.get());

@@ -16,12 +16,16 @@ namespace latten {
 class HistorySweep : public Emitter {
 public:
   PooledVector<Gradient> run(History *output, ArrayRef<History *> inputs,
-                            SweepOptions options);
+                             SweepOptions options);
 
   Term emit(OpKind kind, ArrayRef<Term> operands,
             ArrayRef<int64_t> attributes) override {
-    if (operands.empty())
-      return wrap({Node::createOp(kind, {}, attributes, 0, device), nullptr});
+    if (operands.empty() || !recordsHistory) {
+      SmallVector<Node *, 64> nodes;
+      for (Term operand : operands)
+        nodes.push_back(values[operand.id].node.get());
+      return wrap({Node::createOp(kind, nodes, attributes, 0, device)});
+    }
     Values given = unwrap(operands);
     return wrap(recordOp(kind, given, attributes));
   }
@@ -138,8 +142,8 @@ void HistorySweep::fillEntry(History &step, TapeStep &entry, size_t number) {
 }
 
 PooledVector<Gradient> HistorySweep::run(History *output,
-                                        ArrayRef<History *> inputs,
-                                        SweepOptions options) {
+                                         ArrayRef<History *> inputs,
+                                         SweepOptions options) {
   collect(output, inputs);
   PooledVector<Gradient> gradients;
   for (History *input : inputs)
@@ -175,7 +179,7 @@ PooledVector<Gradient> HistorySweep::run(History *output,
 }
 
 PooledVector<Gradient> latten::sweepHistory(History *output,
-                                           ArrayRef<History *> inputs,
-                                           SweepOptions options) {
+                                            ArrayRef<History *> inputs,
+                                            SweepOptions options) {
   return HistorySweep().run(output, inputs, options);
 }

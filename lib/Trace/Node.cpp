@@ -88,15 +88,15 @@ Ref<Node> Node::createView(OpKind kind, Ref<Node> operand,
   return node;
 }
 
-Ref<Node> Node::createPending(OpKind kind, llvm::ArrayRef<Node *> operands,
-                              llvm::ArrayRef<int64_t> attributes,
-                              unsigned resultIndex, const TensorDesc &desc,
-                              Device device) {
+[[gnu::always_inline]] inline Ref<Node>
+Node::createPending(OpKind kind, llvm::ArrayRef<Node *> operands,
+                    llvm::ArrayRef<int64_t> attributes, unsigned resultIndex,
+                    const TensorDesc &desc, Device device) {
   Ref<Node> node = allocate(State::Pending, desc, device, operands.size(),
                             attributes.size());
   node->kind = kind;
   node->resultIndex = resultIndex;
-  llvm::copy(attributes, const_cast<int64_t *>(node->getAttributes().data()));
+  copyFewWords(attributes, const_cast<int64_t *>(node->getAttributes().data()));
   auto **nextOperand = const_cast<Node **>(node->getOperands().data());
   uint64_t latestOperand = 0;
   uint32_t depth = 0;

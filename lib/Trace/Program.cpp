@@ -76,36 +76,38 @@ RunScope::~RunScope() {
 /// latest first. Few wait at a time, and mostly the next is the one that was
 /// found last, so this is far cheaper than sorting them afterwards.
 bool Program::collect(ArrayRef<Node *> roots) {
-  using Waiting = std::pair<uint64_t, Node *>;
-  PooledVector<Waiting> waiting;
-  waiting.reserve(roots.size() + 32);
-  Waiting latest = {0, nullptr};
-  bool isFree = true;
-  auto visit = [&](Node *node) {
-    isFree &= !node->isRunning;
-    if (node->slot != Node::NoSlot || node->getState() != Node::State::Pending)
-      return;
-    node->slot = 0;
-    Waiting found = {node->sequence, node};
-    if (found.first > latest.first &&
-        (waiting.empty() || found.first > waiting.front().first))
-      std::swap(found, latest);
-    if (found.second) {
-      waiting.push_back(found);
-      std::push_heap(waiting.begin(), waiting.end(), llvm::less_first());
-    }
+  auto isEarlier = [](const Node *lhs, const Node *rhs) {
+    return lhs->sequence < rhs->sequence;
   };
-  llvm::for_each(roots, visit);
-  while (latest.second || !waiting.empty()) {
-    Node *node = std::exchange(latest, {0, nullptr}).second;
-    if (!node) {
-      std::pop_heap(waiting.begin(), waiting.end(), llvm::less_first());
-      node = waiting.back().second;
+  // A heap, but for the latest of all.
+  PooledVector<Node *> waiting;
+  waiting.reserve(roots.size() + 32);
+  bool isFree = true;
+  for (ArrayRef<Node *> found = roots;;) {
+    Node *latest = nullptr;
+    for (Node *node : found) {
+      isFree &= !node->isRunning;
+      if (node->slot != Node::NoSlot ||
+          node->getState() != Node::State::Pending)
+        continue;
+      node->slot = 0;
+      if (latest ? isEarlier(latest, node)
+                 : waiting.empty() || isEarlier(waiting.front(), node))
+        std::swap(node, latest);
+      if (node) {
+        waiting.push_back(node);
+        std::push_heap(waiting.begin(), waiting.end(), isEarlier);
+      }
+    }
+    if (!latest && waiting.empty())
+      break;
+    if (!latest) {
+      std::pop_heap(waiting.begin(), waiting.end(), isEarlier);
+      latest = waiting.back();
       waiting.pop_back();
     }
-    entries.push_back({node});
-    if (isFree)
-      llvm::for_each(node->getOperands(), visit);
+    entries.push_back({latest});
+    found = isFree ? latest->getOperands() : ArrayRef<Node *>();
   }
   return isFree;
 }
@@ -123,7 +125,8 @@ void Program::number(ArrayRef<Node *> roots) {
     }
   };
   for (size_t op = 0; op < numOps; ++op)
-    llvm::for_each(entries[op].node->getOperands(), addInput);
+    for (Node *operand : entries[op].node->getOperands())
+      addInput(operand);
   for (Node *root : roots)
     if (!root->isStored())
       addInput(root);
@@ -319,9 +322,8 @@ latten::traceFaults(const ProgramKey &key, ArrayRef<CheckSite> sites,
     // Indices that are spoiled themselves say nothing new.
     if (bad == badIndices.end() || fault)
       continue;
-    found.push_back(
-        {describeBadIndex(site, bad->index, value.attributes[0]),
-         !site.guardsWrite});
+    found.push_back({describeBadIndex(site, bad->index, value.attributes[0]),
+                     !site.guardsWrite});
     if (found.back().spoilsValues)
       fault = found.back().fault;
   }

@@ -85,8 +85,9 @@ Ref<TensorImpl> TensorImpl::tryRetain() {
 
 PooledVector<Ref<TensorImpl>> TensorImpl::listPending(Threads threads) {
   PooledVector<Ref<TensorImpl>> found;
-  for (Registry &registry :
-       threads == Threads::All ? Registry::visible() : *Registry::ofThisThread()) {
+  for (Registry &registry : threads == Threads::All
+                                ? Registry::visible()
+                                : *Registry::ofThisThread()) {
     std::lock_guard lock(registry.mutex);
     for (TensorImpl &base : llvm::make_early_inc_range(registry.pending)) {
       if (base.node->isStored()) {
@@ -184,13 +185,6 @@ void latten::release(TensorImpl *impl) {
 // Views
 //===----------------------------------------------------------------------===//
 
-TensorImpl &TensorImpl::getOwner() {
-  TensorImpl *owner = this;
-  while (!owner->ownsHistory)
-    owner = owner->view->parent.get();
-  return *owner;
-}
-
 SmallVector<TensorImpl *, 8>
 TensorImpl::getPathFrom(const TensorImpl &ancestor) {
   SmallVector<TensorImpl *, 8> path;
@@ -218,10 +212,14 @@ Ref<TensorImpl> TensorImpl::shortenPath(bool keepsHistory) {
   PackedAttrs attributes(window->offset, window->shape, window->strides);
   ArrayRef<int64_t> words = attributes;
   alias->ownsHistory = false;
-  alias->view.reset(
-      new View{{}, &start, view->base, OpKind::Window,
-               {words.begin(), words.end()}, 0,
-               view->layout, start.view ? start.view->depth + 1 : 1});
+  alias->view.reset(new View{{},
+                             &start,
+                             view->base,
+                             OpKind::Window,
+                             {words.begin(), words.end()},
+                             0,
+                             view->layout,
+                             start.view ? start.view->depth + 1 : 1});
   return alias;
 }
 
@@ -246,8 +244,14 @@ Ref<TensorImpl> TensorImpl::createView(OpKind kind,
   Ref<TensorImpl> result = create(ctx.result(resultIndex), device);
   result->ownsHistory = isDetached;
   unsigned depth = parent->view ? parent->view->depth + 1 : 1;
-  result->view.reset(new View{{}, std::move(parent), &getBase(), kind,
-      {attributes.begin(), attributes.end()}, resultIndex, *layout, depth});
+  result->view.reset(new View{{},
+                              std::move(parent),
+                              &getBase(),
+                              kind,
+                              {attributes.begin(), attributes.end()},
+                              resultIndex,
+                              *layout,
+                              depth});
   return result;
 }
 

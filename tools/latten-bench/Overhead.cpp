@@ -25,9 +25,9 @@ static void timeWarm(benchmark::State &state, int numOps, Function step) {
     step();
   for ([[maybe_unused]] auto iteration : state)
     step();
-  state.counters["per_op"] = benchmark::Counter(
-      numOps, benchmark::Counter::kIsIterationInvariantRate |
-                  benchmark::Counter::kInvert);
+  state.counters["per_op"] =
+      benchmark::Counter(numOps, benchmark::Counter::kIsIterationInvariantRate |
+                                     benchmark::Counter::kInvert);
 }
 
 static Tensor addRepeatedly(const Tensor &x, int count) {

@@ -3,7 +3,9 @@
 #include "Harness/Fixture.h"
 
 #include <cmath>
+#include <sys/wait.h>
 #include <thread>
+#include <unistd.h>
 
 namespace latten::test {
 namespace {
@@ -175,8 +177,8 @@ TEST_F(CompileTest, HostDataThatItMakesIsFreshInEachCall) {
 //===----------------------------------------------------------------------===//
 
 TEST_F(CompileTest, GradientsPassThroughACallToAnyOrder) {
-  auto cube = counted(
-      [](const Tensors &in) { return Tensors{in[0] * in[0] * in[0]}; });
+  auto cube =
+      counted([](const Tensors &in) { return Tensors{in[0] * in[0] * in[0]}; });
   for (Real value = 1; value <= NumCalls; ++value) {
     Tensor x = floats({value}).requireGrad();
     Tensor first = grad(cube({x * 2})[0], {x}, {.createGraph = true})[0];
@@ -214,6 +216,36 @@ TEST_F(CompileTest, BackwardFollowsTheHistoryOfAnArgument) {
     EXPECT_TRUE(holds(w.grad(), {factor == 2 ? 1 : factor}));
   }
   EXPECT_EQ(numRuns, 1);
+}
+
+TEST_F(CompileTest, AnArgumentCanBeMadeALeaf) {
+  auto function = counted([](const Tensors &in) {
+    sum(square(in[0].requireGrad())).backward();
+    return Tensors{in[0].grad()};
+  });
+  for (Real value = 1; value <= NumCalls; ++value) {
+    Tensor x = floats({value});
+    Tensor gradient = function({x})[0];
+    EXPECT_TRUE(holds(gradient, {2 * value}));
+    EXPECT_TRUE(x.requiresGrad() && x.grad().aliases(gradient));
+  }
+  EXPECT_EQ(numRuns, 1);
+}
+
+TEST_F(CompileTest, ALookAtAGradientIsNeverFrozen) {
+  Tensor w = floats({1}).requireGrad();
+  auto function = compile([&](const Tensors &in) {
+    w.clearGrad();
+    sum(in[0]).backward();
+    return Tensors{w.grad().defined() ? w.grad() : floats({-1})};
+  });
+  for (int call = 0; call < NumCalls; ++call) {
+    Tensor other = floats({1}).requireGrad();
+    EXPECT_TRUE(holds(function({w})[0], {1}));
+    EXPECT_TRUE(holds(function({other})[0], {-1}));
+    EXPECT_TRUE(holds(function({w * 3})[0], {3}));
+    EXPECT_TRUE(holds(function({other * 3})[0], {-1}));
+  }
 }
 
 TEST_F(CompileTest, ATrainingStepIsOneProgramAndCompilesNoMore) {
@@ -318,8 +350,8 @@ TEST_F(CompileTest, ABranchOnANumberIsNeverFrozen) {
     return Tensors{in[0][numbers[0].as<int64_t>()]};
   });
   for (int step = 0; step < 6; ++step) {
-    EXPECT_TRUE(holds(branch({floats({1})}, {step})[0],
-                      {step < 3 ? step + 1.0 : -1}));
+    EXPECT_TRUE(
+        holds(branch({floats({1})}, {step})[0], {step < 3 ? step + 1.0 : -1}));
     EXPECT_TRUE(
         holds(pick({floats({7, 8, 9})}, {step % 3})[0], {7.0 + step % 3}));
   }
@@ -389,9 +421,8 @@ TEST_F(CompileTest, ReadingAValueWhileRecordingThrows) {
 
 TEST_F(CompileTest, ABadIndexSpoilsOnlyWhatDependsOnIt) {
   int line = __LINE__ + 2;
-  auto function = counted([](const Tensors &in) {
-    return Tensors{take(in[0], in[1]), in[0] + 1};
-  });
+  auto function = counted(
+      [](const Tensors &in) { return Tensors{take(in[0], in[1]), in[0] + 1}; });
   Tensor x = floats({4, 5});
   for (Real index : {0, 1, 2, 1, 7}) {
     Tensors out = function({x, upload(Int64, {index}).tensor});
@@ -498,6 +529,28 @@ TEST_F(CompileTest, ThreadsShareAFunctionWhileAnotherCallsBarriers) {
     barrier();
 }
 
+TEST_F(CompileTest, AChildCallsAFunctionThatAThreadWasCallingAtTheFork) {
+  if (getDefaultDevice().isCUDA())
+    GTEST_SKIP() << "CUDA does not survive a fork";
+  auto function = compile([](const Tensors &in) { return Tensors{in[0] + 1}; });
+  auto isRight = [&] { return function({floats({1})})[0].item<float>() == 2; };
+  ASSERT_TRUE(isRight());
+  std::jthread caller([&](const std::stop_token &stop) {
+    while (!stop.stop_requested())
+      EXPECT_TRUE(isRight());
+  });
+  for (int round = 0; round < 20; ++round) {
+    pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(!isRight());
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Random programs
 //===----------------------------------------------------------------------===//
@@ -509,7 +562,7 @@ Tensors runRandomProgram(int seed, Tensors pool, const Number &number) {
   for (int step = 0; step < 7; ++step) {
     Tensor a = pick();
     Tensor b = pick();
-    switch (engine() % 12) {
+    switch (engine() % 13) {
     case 0:
       pool.push_back(a - b * (number + 1));
       break;
@@ -549,6 +602,9 @@ Tensors runRandomProgram(int seed, Tensors pool, const Number &number) {
     case 10:
       if (Tensor gradient = a.grad(); gradient.defined())
         pool.push_back(gradient);
+      break;
+    case 11:
+      pool.push_back(a.detach().requireGrad());
       break;
     default:
       a.clearGrad();

@@ -28,8 +28,8 @@ Tensor zeros(const Shape &shape, DType dtype = DType::Float32,
 Tensor ones(const Shape &shape, DType dtype = DType::Float32,
             std::optional<Device> device = {});
 /// The default type is bool, int64 or float32, following `value`.
-Tensor full(const Shape &shape, const Number &value, std::optional<DType> dtype = {},
-            std::optional<Device> device = {});
+Tensor full(const Shape &shape, const Number &value,
+            std::optional<DType> dtype = {}, std::optional<Device> device = {});
 
 Tensor zerosLike(const Tensor &x);
 Tensor onesLike(const Tensor &x);

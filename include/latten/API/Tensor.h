@@ -145,7 +145,8 @@ private:
   Ref<TensorImpl> impl;
 };
 
-/// An argument that may be a tensor or a number. It owns no `Tensor` or `Number`.
+/// An argument that may be a tensor or a number. It owns no `Tensor` or
+/// `Number`.
 class Operand {
 public:
   Operand(const Tensor &tensor) : value(&tensor) {}
@@ -155,7 +156,9 @@ public:
     requires std::is_arithmetic_v<T>
   Operand(T number) : value(Scalar(number)) {}
 
-  bool isScalar() const { return !std::holds_alternative<const Tensor *>(value); }
+  bool isScalar() const {
+    return !std::holds_alternative<const Tensor *>(value);
+  }
   const Tensor &tensor() const { return *std::get<const Tensor *>(value); }
   Number number() const {
     const auto *given = std::get_if<const Number *>(&value);

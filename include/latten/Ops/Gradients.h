@@ -66,8 +66,8 @@ llvm::SmallVector<Term> applyGradientRule(const TapeStep &step, Term gradient);
 /// steps `wanted`, or null where it does not depend on one. Cuts the other
 /// edges.
 llvm::SmallVector<Term, 64> sweep(Emitter &emitter,
-                              llvm::MutableArrayRef<TapeStep> tape,
-                              llvm::ArrayRef<int> wanted);
+                                  llvm::MutableArrayRef<TapeStep> tape,
+                                  llvm::ArrayRef<int> wanted);
 
 } // namespace latten
 

@@ -16,7 +16,7 @@ namespace latten {
 
 class History;
 class TensorImpl;
-void retain(History *history);
+inline void retain(History *history);
 void release(History *history);
 
 /// A value, and its history if it needs a gradient.
@@ -51,8 +51,7 @@ public:
   /// The start of history. `backward` gives its gradient to `tensor`.
   static Ref<History> createLeaf(TensorImpl *tensor, const TensorDesc &desc,
                                  Device device);
-  static Ref<History> createStep(OpKind kind,
-                                 PooledVector<Operand> operands,
+  static Ref<History> createStep(OpKind kind, PooledVector<Operand> operands,
                                  llvm::ArrayRef<int64_t> attributes,
                                  const TensorDesc &desc,
                                  unsigned resultIndex = 0);
@@ -110,6 +109,10 @@ private:
   History *nextDead = nullptr;
 };
 
+inline void retain(History *history) {
+  history->references.fetch_add(1, std::memory_order_relaxed);
+}
+
 struct SweepOptions {
   bool retainGraph, createGraph;
 };
@@ -123,8 +126,8 @@ struct Gradient {
 /// Records the gradients of `output` for `inputs`, or for every leaf that it
 /// depends on if there are none. If it throws, no history has been released.
 PooledVector<Gradient> sweepHistory(History *output,
-                                         llvm::ArrayRef<History *> inputs,
-                                         SweepOptions options);
+                                    llvm::ArrayRef<History *> inputs,
+                                    SweepOptions options);
 
 } // namespace latten
 

@@ -40,6 +40,13 @@ struct CheckSite {
 /// different threads are in order too, unless they ask at the same moment.
 uint64_t takeSequenceNumber(uint64_t earlier = 0);
 
+/// For the few words of attributes or a shape, a call of `memmove` or a
+/// vectorized loop would take longer than the copy.
+inline void copyFewWords(llvm::ArrayRef<int64_t> words, int64_t *destination) {
+  for (int64_t word : words)
+    *static_cast<volatile int64_t *>(destination++) = word;
+}
+
 /// Its operands and attributes follow it in one pooled block.
 class Node {
 public:

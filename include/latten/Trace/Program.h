@@ -81,7 +81,7 @@ private:
     int64_t *first = extend(2 + numOperands + attributes.size());
     first[0] = std::bit_cast<int64_t>(header);
     first[1] = static_cast<int64_t>(numOperands << 32 | attributes.size());
-    llvm::copy(attributes, first + 2 + numOperands);
+    copyFewWords(attributes, first + 2 + numOperands);
     return first + 2;
   }
 

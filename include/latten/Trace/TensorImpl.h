@@ -50,6 +50,12 @@ public:
   /// Null for a base.
   TensorImpl *getParent() const { return view ? view->parent.get() : nullptr; }
   TensorImpl &getBase() { return view ? *view->base : *this; }
+  TensorImpl &getOwner() {
+    TensorImpl *owner = this;
+    while (!owner->ownsHistory)
+      owner = owner->view->parent.get();
+    return *owner;
+  }
 
   uint32_t countReferences() const { return references; }
   /// From `takeSequenceNumber`, when it was created.
@@ -72,7 +78,9 @@ public:
 
   /// The current value, recorded through the views.
   Traced read() {
-    return view || history ? readThroughViews() : Traced{node, nullptr};
+    if (view)
+      return readThroughViews();
+    return {node, history && gradEnabled() ? history : nullptr};
   }
   /// Makes `value`, of this tensor's type, its contents. If it throws, it has
   /// changed nothing.
@@ -136,7 +144,6 @@ private:
   bool dropReference();
   Traced readThroughViews();
   Ref<Node> recordViews();
-  TensorImpl &getOwner();
   /// The views that lead from `ancestor` to this tensor, in order.
   llvm::SmallVector<TensorImpl *, 8> getPathFrom(const TensorImpl &ancestor);
   Ref<TensorImpl> shortenPath(bool keepsHistory);

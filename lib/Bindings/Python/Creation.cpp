@@ -52,7 +52,9 @@ static void defineFilled(nb::module_ &module, const std::string &name,
 }
 
 static void bindRandom(nb::module_ module) {
-  module.def("seed", [](const AnyNumber &value) { random::seed(value); }, "value"_a, "Restarts the stream.");
+  module.def(
+      "seed", [](const AnyNumber &value) { random::seed(value); }, "value"_a,
+      "Restarts the stream.");
   defineShaped(module, "uniform", "Floats in [0, 1).", random::uniform);
   defineShaped(module, "normal", "Floats with mean 0 and variance 1.",
                random::normal);

@@ -249,7 +249,8 @@ static nb::object toNumPy(const Tensor &x, nb::handle dtype,
   new (nb::inst_ptr<NumPyInterface>(source)) NumPyInterface(toHost(x));
   nb::inst_mark_ready(source);
 
-  // The interpreter's lock guards this. A static's guard could deadlock with it.
+  // The interpreter's lock guards this. A static's guard could deadlock with
+  // it.
   static constinit PyObject *asarray = nullptr;
   if (!asarray)
     asarray =
@@ -328,8 +329,7 @@ void python::bindExchange(nb::module_ &module, TensorClass &tensor) {
         return nb::steal(PyCapsule_New(&self.fields, nullptr, nullptr));
       });
   tensor.def(
-      "__array__", toNumPy,
-      "dtype"_a = nb::none(), "copy"_a = nb::none(),
+      "__array__", toNumPy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
       "A read-only NumPy view, which later writes to the tensor leave alone.");
   tensor.def(
       "__dlpack__",

@@ -56,12 +56,11 @@ template <binaryfunc Operator>
 static void defineBinary(nb::class_<Number> &number, const std::string &name) {
   number.def(("__" + name + "__").c_str(), applyOperator<Operator>,
              "other"_a.none());
-  number.def(
-      ("__r" + name + "__").c_str(),
-      [](nb::handle self, nb::handle other) {
-        return applyOperator<Operator>(other, self);
-      },
-      "other"_a.none());
+  number.def(("__r" + name + "__").c_str(),
+             [](nb::handle self, nb::handle other) {
+               return applyOperator<Operator>(other, self);
+             },
+             "other"_a.none());
 }
 
 template <int Comparison>

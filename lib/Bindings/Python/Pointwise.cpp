@@ -79,8 +79,8 @@ static Tensor multiplyMatrices(const Operand &lhs, const Operand &rhs) {
 }
 
 /// An operator's slot in the type. It calls `Function` at once on tensors and
-/// numbers, which saves Python the search for a method, and nanobind that for an
-/// overload.
+/// numbers, which saves Python the search for a method, and nanobind that for
+/// an overload.
 template <BinaryFunction *Function, const char *Name>
 static PyObject *applyInSlot(PyObject *lhs, PyObject *rhs) {
   auto toOperand = [](PyObject *object) -> std::optional<Operand> {
@@ -96,7 +96,8 @@ static PyObject *applyInSlot(PyObject *lhs, PyObject *rhs) {
   std::optional<Operand> right = toOperand(rhs);
   if (!left || !right) {
     bool isReflected = !Py_IS_TYPE(lhs, tensorType);
-    std::string method = (isReflected ? "__r" : "__") + std::string(Name) + "__";
+    std::string method =
+        (isReflected ? "__r" : "__") + std::string(Name) + "__";
     return PyObject_CallMethod(isReflected ? rhs : lhs, method.c_str(), "(O)",
                                isReflected ? lhs : rhs);
   }
