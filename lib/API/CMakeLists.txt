@@ -1,7 +1,9 @@
 add_library(latten SHARED
   Autograd.cpp
+  Compile.cpp
   Convolution.cpp
   Creation.cpp
+  DirectCall.cpp
   Execution.cpp
   Explain.cpp
   Export.cpp
@@ -11,14 +13,17 @@ add_library(latten SHARED
   Indexing.cpp
   Manipulation.cpp
   NN.cpp
+  Number.cpp
   Pointwise.cpp
   Printing.cpp
   Products.cpp
   Profiler.cpp
   Random.cpp
   Rearranging.cpp
+  Recorder.cpp
   Recording.cpp
   Reductions.cpp
+  Script.cpp
   Selection.cpp
   Sorting.cpp
   Tensor.cpp)
