@@ -43,6 +43,8 @@ endif()
 
 if(LATTEN_BUILD_TESTS)
   enable_testing()
+  set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES
+    ${PROJECT_SOURCE_DIR}/cmake/TestEnvironment.cmake)
   add_subdirectory(docs/examples)
   add_subdirectory(tools/latten-bench)
   add_subdirectory(unittests)

@@ -9,7 +9,9 @@ target_compile_options(LattenBuildOptions INTERFACE
   -fno-semantic-interposition -fvisibility-inlines-hidden
   -ffunction-sections -fdata-sections
   $<$<BOOL:${LATTEN_ENABLE_ASSERTIONS}>:-UNDEBUG>)
-target_link_options(LattenBuildOptions INTERFACE LINKER:--gc-sections)
+# The disk cache tells builds apart by their ID.
+target_link_options(LattenBuildOptions INTERFACE
+  LINKER:--gc-sections LINKER:--build-id=sha1)
 
 # add_latten_library(NAME [OBJECT] SOURCE... [LINK_LIBS LIBRARY...])
 function(add_latten_library name)

@@ -25,6 +25,7 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 config.environment["CC"] = config.c_compiler
+config.environment["LATTEN_CACHE_DIR"] = "off"
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "Inputs")
 

@@ -3,11 +3,15 @@ find_package(GTest REQUIRED)
 # Tests spend their time in Latten, so they are built for a short compilation.
 add_compile_options(-O0 -Wall -Wextra -Wno-missing-field-initializers)
 
+# Keeps a test out of the user's cache, also when it is run by hand.
+add_library(LattenNoDiskCache OBJECT Harness/NoDiskCache.cpp)
+
 # add_latten_unittest(NAME SOURCE... [LINK_LIBS LIBRARY...])
 function(add_latten_unittest name)
   cmake_parse_arguments(ARG "" "" "LINK_LIBS" ${ARGN})
   add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PRIVATE ${ARG_LINK_LIBS} GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE
+    ${ARG_LINK_LIBS} LattenNoDiskCache GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LATTEN_VERIFY=1)
 endfunction()
@@ -40,17 +44,21 @@ add_latten_unittest(LattenMathTests
   LINK_LIBS Latten::latten)
 target_compile_options(LattenMathTests PRIVATE -O1 -Wno-unused-parameter)
 
+# Files, tools and measures of the process, which the benchmarks use too.
+add_library(LattenTestProcess STATIC Harness/Process.cpp)
+target_include_directories(LattenTestProcess PUBLIC .)
+
 # An eager reference in plain loops, and the fixture that compares with it.
 add_library(LattenTestHarness STATIC
   Harness/Array.cpp
   Harness/Fixture.cpp
   Harness/Movement.cpp
   Harness/Pointwise.cpp
-  Harness/Process.cpp
   Harness/Reductions.cpp)
 target_include_directories(LattenTestHarness PUBLIC .)
 target_compile_options(LattenTestHarness PRIVATE -O1 -ffp-contract=off)
-target_link_libraries(LattenTestHarness PUBLIC Latten::latten GTest::gtest)
+target_link_libraries(LattenTestHarness PUBLIC
+  Latten::latten LattenTestProcess GTest::gtest)
 
 # What each op computes.
 add_latten_unittest(LattenAPITests
@@ -87,6 +95,12 @@ add_latten_unittest(LattenFileTests
   API/FilesTest.cpp
   API/InspectionTest.cpp
   LINK_LIBS LattenTestHarness ${CMAKE_DL_LIBS})
+
+# The disk cache, and what eviction frees.
+add_latten_unittest(LattenCacheTests
+  JIT/DiskCacheTest.cpp
+  JIT/KernelCompilerTest.cpp
+  LINK_LIBS LattenTestHarness LattenWorkloads)
 
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests

@@ -6,11 +6,11 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 # Compares the GPU with the CPU, and so has no plain run of its own.
 add_executable(LattenDeviceTests Runtime/DeviceTest.cpp)
 target_link_libraries(LattenDeviceTests PRIVATE
-  LattenTestHarness LattenWorkloads GTest::gtest_main)
+  LattenNoDiskCache LattenTestHarness LattenWorkloads GTest::gtest_main)
 
 add_executable(LattenRuntimeTests Simulator/RuntimeTest.cpp)
 target_link_libraries(LattenRuntimeTests PRIVATE
-  LattenSimulator LattenTestHarness GTest::gtest_main)
+  LattenNoDiskCache LattenSimulator LattenTestHarness GTest::gtest_main)
 
 #===------------------------------------------------------------------------===#
 # A real GPU
@@ -69,6 +69,8 @@ set(sm80 LATTEN_DEVICE=cuda:0 LATTEN_SIM_CAPABILITY=80)
 add_simulated_test(LattenAPITests ARGS --gtest_brief=1 ENV ${sm80} ASSEMBLE)
 add_simulated_test(LattenDeviceTests ARGS --gtest_brief=1 ASSEMBLE)
 add_simulated_test(LattenRuntimeTests ARGS --gtest_brief=1)
+add_simulated_test(LattenCacheTests
+  ARGS --gtest_brief=1 --gtest_filter=DiskCacheTest.* ENV LATTEN_DEVICE=cuda:0)
 add_simulated_test(latten-bench ARGS --benchmark_min_time=0
   ENV ${sm80} LATTEN_SIM_SKIP_KERNELS=1 ASSEMBLE --no-spills)
 

@@ -48,6 +48,7 @@ public:
     target.addLegalDialect<LLVM::LLVMDialect, NVVM::NVVMDialect>();
     ConversionConfig config;
     config.foldingMode = DialectConversionFoldingMode::Never;
+    config.allowPatternRollback = false;
     SmallVector<Operation *> functions(body.getOps<func::FuncOp>());
     return applyFullConversion(functions, target, patterns, config);
   }

@@ -5,10 +5,12 @@
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/GPU.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Pass.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Scalar.h"
@@ -35,6 +37,52 @@ Expected<Machine> Machine::lookup(StringRef name) {
     return target.takeError();
   return Machine{target->triple, target->cpu, target->features, /*isGPU=*/false,
                  target->runsOnHost};
+}
+
+/// Optimizations that cost more time than they save on code that is already
+/// scheduled, for a core that reorders instructions by itself.
+static bool isNeedlessOnX86(StringRef pass) {
+  static const std::string skip = getenv("JIT_SKIP") ? getenv("JIT_SKIP") : "";
+  return is_contained(split(skip, ','), pass);
+}
+
+namespace {
+/// A base class, so that it outlives the passes, which flush it.
+struct Output {
+  SmallString<0> output;
+  raw_svector_ostream stream{output};
+};
+} // namespace
+
+/// The passes of LLVM's code generator, and what they write.
+class Backend::Pipeline : Output, legacy::PassManager {
+public:
+  explicit Pipeline(TargetMachine &machine) : machine(machine) {}
+
+  bool build(CodeGenFileType type) {
+    return !machine.addPassesToEmitFile(*this, stream, nullptr, type);
+  }
+  std::string generate(Module &module) {
+    output.clear();
+    run(module);
+    return output.str().str();
+  }
+
+private:
+  void add(Pass *pass) override {
+    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+    if (info && machine.getTargetTriple().isX86() &&
+        isNeedlessOnX86(info->getPassArgument()))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+
+  TargetMachine &machine;
+};
+
+Backend::Backend() : context(std::make_unique<LLVMContext>()) {
+  context->setDiscardValueNames(true);
 }
 
 Backend::~Backend() = default;
@@ -85,11 +133,14 @@ void Backend::prepare(Module &module) {
 }
 
 Expected<std::string> Backend::generate(Module &module, CodeGenFileType type) {
-  SmallString<0> output;
-  raw_svector_ostream stream(output);
-  legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
-    return createStringError("LLVM cannot write this kind of file");
-  passes.run(module);
-  return output.str().str();
+  std::unique_ptr<Pipeline> toAssembly;
+  std::unique_ptr<Pipeline> &pipeline =
+      type == CodeGenFileType::ObjectFile ? toObject : toAssembly;
+  if (!pipeline) {
+    auto built = std::make_unique<Pipeline>(*machine);
+    if (!built->build(type))
+      return createStringError("LLVM cannot write this kind of file");
+    pipeline = std::move(built);
+  }
+  return pipeline->generate(module);
 }

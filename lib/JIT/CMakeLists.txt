@@ -1,10 +1,15 @@
 add_latten_library(LattenJIT
   Backend.cpp
+  BuildId.cpp
   Compiler.cpp
   CSource.cpp
+  DiskCache.cpp
+  Dumper.cpp
   Engine.cpp
   Export.cpp
   Import.cpp
+  KernelCompiler.cpp
+  Linker.cpp
   Loader.cpp
   Outline.cpp
   PerfMap.cpp

@@ -1,31 +1,18 @@
 //===- Compiler.cpp - From a module to a plan -----------------------------===//
 
 #include "latten/JIT/Compiler.h"
-#include "MachineCode.h"
-#include "PerfMap.h"
+#include "DiskCache.h"
+#include "Dumper.h"
+#include "KernelCompiler.h"
 #include "ReadPlan.h"
 
 #include "latten/Conversion/KernelName.h"
 #include "latten/Dialect/LazyOps.h"
-#include "latten/Pipelines/ToCPU.h"
-#include "latten/Pipelines/ToGPU.h"
+#include "latten/Pipelines/Stages.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Support/Format.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Pass/Pass.h"
-#include "mlir/Pass/PassInstrumentation.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Process.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace latten;
@@ -36,113 +23,59 @@ Compiler::~Compiler() = default;
 
 namespace {
 
-/// Writes the module before the first pass, and after each.
-class Dumper : public PassInstrumentation {
-public:
-  explicit Dumper(std::string directory) : directory(std::move(directory)) {}
-
-  void start(ModuleOp next) {
-    static std::atomic<int> numPrograms = 0;
-    module = next;
-    program = numPrograms++;
-    stage = 0;
-    problem = llvm::sys::fs::create_directories(directory);
-    writeModule("input");
-  }
-  void runAfterPass(Pass *pass, Operation *) override {
-    if (!pass->getArgument().empty())
-      writeModule(pass->getArgument());
-  }
-  llvm::Error finish() const {
-    return problem ? llvm::createFileError(directory, problem)
-                   : llvm::Error::success();
-  }
-
-  void write(const Twine &name, function_ref<void(raw_ostream &)> print) {
-    if (problem)
-      return;
-    llvm::raw_fd_ostream file(llvm::formatv("{0}/{1}-{2:d4}-{3:d2}-{4}",
-                                            directory,
-                                            llvm::sys::Process::getProcessId(),
-                                            program, stage++, name.str())
-                                  .str(),
-                              problem);
-    if (problem)
-      return;
-    print(file);
-    file.close();
-    problem = file.error();
-    file.clear_error();
-  }
-
-private:
-  void writeModule(StringRef name) {
-    write(name + ".mlir", [&](raw_ostream &file) { module.print(file); });
-  }
-
-  std::string directory;
-  ModuleOp module;
-  int program = 0, stage = 0;
-  std::error_code problem;
-};
-
 class CompilerImpl : public Compiler {
 public:
   CompilerImpl(MLIRContext &context, CompilerOptions options, Machine target,
-               std::unique_ptr<Backend> backend);
+               DiskCache disk);
   Expected<Plan> compile(ModuleOp module, StringRef entry) override;
   Expected<std::string> emit(ModuleOp module, Output output) override;
 
 private:
-  std::string getFullKey(StringRef key) const {
-    return format(options.device, ' ', target.cpu, ": ", key.str());
-  }
-  /// The module that holds the functions, once `module` is lowered.
-  Operation *getCodeModule(ModuleOp module) const {
-    return target.isGPU ? module.lookupSymbol("kernels") : module;
-  }
-  llvm::Error loadOnGPU(llvm::Module &module,
-                        ArrayRef<ExportedFunction> functions);
-  llvm::Error lower(ModuleOp module);
-  Expected<std::unique_ptr<llvm::Module>> translate(ModuleOp module,
-                                                    llvm::LLVMContext &context);
-  llvm::Error load(ModuleOp module);
-  Expected<Plan> linkPlan(lazy::PlanOp op, const SymbolTable &symbols) const;
+  /// A function of the current module, loaded or not yet.
+  struct Kernel {
+    LoadedFunction loaded;
+    KernelCode code;
+  };
+
+  KernelCompiler &getKernelCompiler();
+  bool findInCaches(StringRef key);
+  llvm::Error generate(ModuleOp module, bool isWhole);
+  llvm::Error compileMissing(const SymbolTable &symbols);
+  Expected<Plan> linkPlan(lazy::PlanOp op, const SymbolTable &symbols);
 
   CompilerOptions options;
   Machine target;
-  std::unique_ptr<Backend> backend;
+  DiskCache disk;
+  /// Tells apart the loaded functions of each device and CPU family.
+  std::string keyPrefix;
+  std::unique_ptr<Dumper> dumper;
   PassManager passes;
-  Dumper *dumper = nullptr;
-  bool reusesCode = false;
-  /// Keeps the functions of the current module loaded until its plan has them.
-  std::vector<std::shared_ptr<const void>> pinned;
+  std::optional<KernelCompiler> kernelCompiler;
+  bool usesCaches = false;
+  llvm::StringMap<Kernel> kernelsByKey;
 };
 
 } // namespace
 
+static StringAttr getKey(Operation *function) {
+  return function->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName);
+}
+
 CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
-                           Machine target, std::unique_ptr<Backend> backend)
-    : options(options), target(std::move(target)), backend(std::move(backend)),
+                           Machine target, DiskCache disk)
+    : options(options), target(std::move(target)), disk(std::move(disk)),
+      keyPrefix(format(options.device, ' ', this->target.cpu, ": ")),
       passes(&context, ModuleOp::getOperationName()) {
-  registerBuiltinDialectTranslation(context);
-  registerLLVMDialectTranslation(context);
   options.pipeline.hooks.isCompiled = [this](StringRef key) {
-    return reusesCode &&
-           pinned.emplace_back(findFunction(getFullKey(key)).owner);
+    return usesCaches && findInCaches(key);
   };
-  if (this->target.isGPU) {
-    registerGPUDialectTranslation(context);
-    registerNVVMDialectTranslation(context);
-    buildToGPUPipeline(passes, options.pipeline);
-  } else {
-    buildToCPUPipeline(passes, options.pipeline);
-  }
+  addGenerationPasses(passes,
+                      this->target.isGPU ? Processor::GPU : Processor::CPU,
+                      options.pipeline);
   passes.enableVerifier(options.verify);
   if (!options.dumpDirectory.empty()) {
-    auto instrumentation = std::make_unique<Dumper>(options.dumpDirectory);
-    dumper = instrumentation.get();
-    passes.addInstrumentation(std::move(instrumentation));
+    dumper = std::make_unique<Dumper>(options.dumpDirectory);
+    dumper->watch(passes);
   }
 }
 
@@ -151,109 +84,98 @@ Compiler::create(MLIRContext &context, const CompilerOptions &options) {
   Expected<Machine> target = Machine::lookup(options.pipeline.target);
   if (!target)
     return target.takeError();
-  Expected<std::unique_ptr<Backend>> backend = Backend::create(*target);
-  if (!backend)
-    return backend.takeError();
-  return std::make_unique<CompilerImpl>(context, options, *target,
-                                        std::move(*backend));
+  // The other options reach code only through the schedule, which is its key.
+  Expected<DiskCache> disk = DiskCache::create(
+      options.cacheDirectory,
+      format(target->triple, ' ', target->cpu, ' ', target->features,
+             " verify=", options.verify));
+  if (!disk)
+    return disk.takeError();
+  return std::make_unique<CompilerImpl>(context, options, std::move(*target),
+                                        std::move(*disk));
 }
 
-llvm::Error CompilerImpl::lower(ModuleOp module) {
+KernelCompiler &CompilerImpl::getKernelCompiler() {
+  if (!kernelCompiler)
+    kernelCompiler.emplace(*passes.getContext(), target, options, dumper.get());
+  return *kernelCompiler;
+}
+
+/// Loads nothing, since a pass calls this and a GPU's driver may throw.
+bool CompilerImpl::findInCaches(StringRef key) {
+  if (LoadedFunction loaded = findFunction(keyPrefix + key.str()); loaded.owner)
+    kernelsByKey[key].loaded = std::move(loaded);
+  else if (std::optional<KernelCode> code = disk.find(key))
+    kernelsByKey[key].code = std::move(*code);
+  return kernelsByKey.contains(key);
+}
+
+/// Makes plans and their functions. If `isWhole`, every function gets a body,
+/// and is lowered in place.
+llvm::Error CompilerImpl::generate(ModuleOp module, bool isWhole) {
+  usesCaches = !isWhole;
   if (dumper)
     dumper->start(module);
   if (failed(passes.run(module)))
     return createStringError("a pass failed");
+  if (isWhole)
+    if (llvm::Error error = getKernelCompiler().lower(module))
+      return error;
   return dumper ? dumper->finish() : llvm::Error::success();
 }
 
-Expected<std::unique_ptr<llvm::Module>>
-CompilerImpl::translate(ModuleOp module, llvm::LLVMContext &context) {
-  // LLVM has no use for plans, so they wait outside.
-  Block plans;
-  for (auto plan : llvm::to_vector(module.getOps<lazy::PlanOp>()))
-    plan->moveBefore(&plans, plans.end());
-  std::unique_ptr<llvm::Module> translated =
-      translateModuleToLLVMIR(getCodeModule(module), context, "latten",
-                              /*disableVerification=*/true);
-  module.getBody()->getOperations().splice(module.getBody()->begin(),
-                                           plans.getOperations());
-  if (!translated)
-    return createStringError("the module cannot be translated to LLVM IR");
-  backend->prepare(*translated);
-  return translated;
-}
-
-llvm::Error CompilerImpl::loadOnGPU(llvm::Module &module,
-                                    ArrayRef<ExportedFunction> functions) {
-  std::string text = options.verify ? llvm::formatv("{0}", module).str() : "";
-  std::string ptx;
-  if (llvm::Error error =
-          backend->generate(module, llvm::CodeGenFileType::AssemblyFile)
-              .moveInto(ptx))
-    return error;
-  if (dumper)
-    dumper->write("kernels.ptx", [&](raw_ostream &file) { file << ptx; });
-  if (options.verify)
-    for (StringRef line : llvm::split(text, '\n'))
-      ptx += ("//llvm " + line + "\n").str();
-  pinned.push_back(loadPTX(options.device, ptx, functions));
-  return dumper ? dumper->finish() : llvm::Error::success();
-}
-
-/// Compiles and loads the functions that `module` defines.
-llvm::Error CompilerImpl::load(ModuleOp module) {
-  SmallVector<ExportedFunction> defined;
+/// Compiles the kernels that have a body.
+llvm::Error CompilerImpl::compileMissing(const SymbolTable &symbols) {
+  SmallVector<FunctionOpInterface> missing;
   for (auto function :
-       getCodeModule(module)->getRegion(0).getOps<LLVM::LLVMFuncOp>())
-    if (auto key = function->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName);
-        key && !function.isExternal())
-      defined.push_back({function.getName().str(), getFullKey(key)});
-  if (defined.empty())
+       symbols.getOp()->getRegion(0).getOps<FunctionOpInterface>())
+    if (!function.isExternal() && getKey(function))
+      missing.push_back(function);
+  if (missing.empty())
     return llvm::Error::success();
 
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  Expected<std::unique_ptr<llvm::Module>> translated =
-      translate(module, context);
-  if (!translated)
-    return translated.takeError();
-  counters.kernels_compiled += static_cast<int64_t>(defined.size());
-  if (target.isGPU)
-    return loadOnGPU(**translated, defined);
-  Expected<std::string> object =
-      backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
-  if (!object)
-    return object.takeError();
-  if (llvm::Error error =
-          loadObject(*object, defined).moveInto(pinned.emplace_back()))
-    return error;
-  auto [address, owner] = findFunction(defined[0].key);
-  return addToPerfMap(module, *object, defined[0].name,
-                      reinterpret_cast<uintptr_t>(address), owner);
+  Expected<std::vector<KernelCode>> codes =
+      getKernelCompiler().compile(missing, symbols);
+  if (!codes)
+    return codes.takeError();
+  counters.kernels_compiled += static_cast<int64_t>(missing.size());
+  if (dumper && target.isGPU)
+    for (const KernelCode &code : *codes)
+      dumper->write("kernel.ptx", [&](raw_ostream &file) { file << code[0]; });
+  for (auto [function, code] : llvm::zip(missing, *codes)) {
+    if (usesCaches)
+      disk.insert(getKey(function), code);
+    kernelsByKey[getKey(function)].code = std::move(code);
+  }
+  return dumper ? dumper->finish() : llvm::Error::success();
 }
 
 Expected<Plan> CompilerImpl::linkPlan(lazy::PlanOp op,
-                                      const SymbolTable &symbols) const {
+                                      const SymbolTable &symbols) {
   Plan plan = readPlan(op);
-  llvm::StringMap<void *> functions;
+  DenseMap<Attribute, void *> functions;
   for (auto [launch, step] :
        llvm::zip(op.getOps<lazy::LaunchOp>(), plan.launches)) {
-    void *&function = functions[launch.getCallee()];
+    step.name = getKernelName(launch);
+    void *&function = functions[launch.getCalleeAttr()];
     if (!function) {
       Operation *callee = symbols.lookup(launch.getCallee());
-      auto key =
-          callee ? callee->getAttrOfType<StringAttr>(lazy::KernelKeyAttrName)
-                 : nullptr;
-      LoadedFunction loaded =
-          findFunction(getFullKey(key ? key.getValue() : ""));
-      if (!loaded.owner)
+      StringAttr key = callee ? getKey(callee) : nullptr;
+      auto found = key ? kernelsByKey.find(key) : kernelsByKey.end();
+      if (found == kernelsByKey.end())
         return createStringError("the plan launches '" + launch.getCallee() +
                                  "', which has no code");
+      auto &[loaded, code] = found->second;
+      if (!loaded.owner)
+        if (llvm::Error error =
+                loadKernel(options.device, code,
+                           {launch.getCallee(), keyPrefix + key.str(), step.name})
+                    .moveInto(loaded))
+          return error;
       function = loaded.function;
-      plan.code.push_back(std::move(loaded.owner));
+      plan.code.push_back(loaded.owner);
     }
     step.function = function;
-    step.name = getKernelName(launch);
   }
   if (target.isGPU)
     plan.prepareFor(options.device, options.allowTF32);
@@ -264,15 +186,14 @@ Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
   if (target.isGPU ? options.device.isCPU() : !target.runsOnHost)
     return createStringError("this machine cannot run code for '" +
                              options.pipeline.target + "'");
-  pinned.clear();
+  llvm::scope_exit forgetKernels([&] { kernelsByKey.clear(); });
   // A dump is to be complete, so that the tools can run it.
-  reusesCode = !dumper;
-  if (llvm::Error error = lower(module))
+  if (llvm::Error error = generate(module, /*isWhole=*/dumper != nullptr))
     return error;
-  if (llvm::Error error = load(module))
+  SymbolTable symbols(getCodeModule(module));
+  if (llvm::Error error = compileMissing(symbols))
     return error;
 
-  SymbolTable symbols(getCodeModule(module));
   auto plans = module.getOps<lazy::PlanOp>();
   StringRef name = entry.empty() ? "main" : entry;
   lazy::PlanOp plan = entry.empty() && llvm::hasSingleElement(plans)
@@ -284,17 +205,7 @@ Expected<Plan> CompilerImpl::compile(ModuleOp module, StringRef entry) {
 }
 
 Expected<std::string> CompilerImpl::emit(ModuleOp module, Output output) {
-  reusesCode = false;
-  if (llvm::Error error = lower(module))
+  if (llvm::Error error = generate(module, /*isWhole=*/true))
     return error;
-  llvm::LLVMContext context;
-  Expected<std::unique_ptr<llvm::Module>> translated =
-      translate(module, context);
-  if (!translated)
-    return translated.takeError();
-  if (output == Output::Object)
-    return backend->generate(**translated, llvm::CodeGenFileType::ObjectFile);
-  if (output == Output::Assembly)
-    return backend->generate(**translated, llvm::CodeGenFileType::AssemblyFile);
-  return llvm::formatv("{0}", **translated).str();
+  return getKernelCompiler().emit(module, output);
 }

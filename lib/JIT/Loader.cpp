@@ -1,10 +1,10 @@
 //===- Loader.cpp - Machine code, loaded and findable ---------------------===//
 
+#include "Linker.h"
 #include "MachineCode.h"
+#include "PerfMap.h"
 
 #include "latten/Runtime/GPU.h"
-
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
 
 #include <mutex>
 
@@ -14,96 +14,67 @@ using namespace llvm;
 namespace {
 
 /// Never destroyed, since plans can outlive static destructors.
-struct Loader {
-  static Loader &get() {
-    static auto *loader = new Loader;
-    return *loader;
+struct Registry {
+  static Registry &get() {
+    static auto *registry = new Registry;
+    return *registry;
   }
 
   struct Entry {
     void *function;
     std::weak_ptr<const void> owner;
   };
-  std::recursive_mutex mutex;
-  std::unique_ptr<orc::LLJIT> jit;
+  std::mutex mutex;
   StringMap<Entry> functions;
-  uint64_t numObjects = 0;
 };
 
-/// One object file or PTX module. Destroying it unloads it, and forgets its
-/// functions.
-struct LoadedCode {
-  LoadedCode() = default;
-  LoadedCode(const LoadedCode &) = delete;
-  LoadedCode &operator=(const LoadedCode &) = delete;
-  ~LoadedCode() {
-    Loader &loader = Loader::get();
-    std::lock_guard lock(loader.mutex);
-    for (const std::string &key : keys)
-      if (loader.functions.lookup(key).owner.expired())
-        loader.functions.erase(key);
-    if (!library)
-      return;
-    orc::ExecutionSession &session = loader.jit->getExecutionSession();
-    consumeError(session.removeJITDylib(*library));
-    session.getSymbolStringPool()->clearDeadEntries();
+/// Destroying it unloads the kernel, and forgets it.
+struct LoadedKernel {
+  explicit LoadedKernel(StringRef key) : key(key) {}
+  LoadedKernel(const LoadedKernel &) = delete;
+  LoadedKernel &operator=(const LoadedKernel &) = delete;
+  ~LoadedKernel() {
+    Registry &registry = Registry::get();
+    std::lock_guard lock(registry.mutex);
+    if (registry.functions.lookup(key).owner.expired())
+      registry.functions.erase(key);
   }
 
-  orc::JITDylib *library = nullptr;
+  std::string key;
+  LinkedObjects objects;
   std::optional<GPUModule> module;
-  std::vector<std::string> keys;
 };
 
 } // namespace
 
 LoadedFunction latten::findFunction(StringRef key) {
-  Loader &loader = Loader::get();
-  std::lock_guard lock(loader.mutex);
-  Loader::Entry entry = loader.functions.lookup(key);
+  Registry &registry = Registry::get();
+  std::lock_guard lock(registry.mutex);
+  Registry::Entry entry = registry.functions.lookup(key);
   return {entry.function, entry.owner.lock()};
 }
 
-Expected<std::shared_ptr<const void>>
-latten::loadObject(StringRef object, ArrayRef<ExportedFunction> functions) {
-  Loader &loader = Loader::get();
-  std::lock_guard lock(loader.mutex);
-  if (!loader.jit) {
-    if (llvm::Error error = orc::LLJITBuilder()
-                                .setPlatformSetUp(orc::setUpInactivePlatform)
-                                .create()
-                                .moveInto(loader.jit))
+Expected<LoadedFunction> latten::loadKernel(Device device,
+                                            const KernelCode &code,
+                                            const KernelNames &names) {
+  auto kernel = std::make_shared<LoadedKernel>(names.key);
+  void *function = nullptr;
+  if (device.isCUDA()) {
+    function = kernel->module.emplace(GPU::get(device), code.front())
+                   .getKernel(names.symbol.str());
+  } else {
+    for (const std::string &object : code)
+      if (llvm::Error error = kernel->objects.add(object))
+        return error;
+    function =
+        kernel->objects.getFunctions().lookup(names.symbol).Start.toPtr<void *>();
+    if (!function)
+      return createStringError("'" + names.symbol + "' is not defined");
+    if (llvm::Error error = addToPerfMap(kernel->objects, names, kernel))
       return error;
   }
-  Expected<orc::JITDylib &> library =
-      loader.jit->createJITDylib(std::to_string(loader.numObjects++));
-  if (!library)
-    return library.takeError();
-  auto loaded = std::make_shared<LoadedCode>();
-  loaded->library = &*library;
-  if (llvm::Error error = loader.jit->addObjectFile(
-          *library, MemoryBuffer::getMemBufferCopy(object)))
-    return error;
-  for (const auto &[name, key] : functions) {
-    Expected<orc::ExecutorAddr> address = loader.jit->lookup(*library, name);
-    if (!address)
-      return address.takeError();
-    loader.functions[key] = {address->toPtr<void *>(), loaded};
-    loaded->keys.push_back(key);
-  }
-  return loaded;
-}
-
-std::shared_ptr<const void>
-latten::loadPTX(Device device, const std::string &ptx,
-                ArrayRef<ExportedFunction> functions) {
-  auto loaded = std::make_shared<LoadedCode>();
-  loaded->module.emplace(GPU::get(device), ptx);
-  Loader &loader = Loader::get();
-  std::lock_guard lock(loader.mutex);
-  for (const auto &[name, key] : functions) {
-    void *kernel = loaded->module->getKernel(name);
-    loader.functions[key] = {kernel, loaded};
-    loaded->keys.push_back(key);
-  }
-  return loaded;
+  Registry &registry = Registry::get();
+  std::lock_guard lock(registry.mutex);
+  registry.functions[names.key] = {function, kernel};
+  return LoadedFunction{function, kernel};
 }

@@ -3,12 +3,14 @@
 #ifndef LATTEN_LIB_JIT_MACHINECODE_H
 #define LATTEN_LIB_JIT_MACHINECODE_H
 
-#include "latten/Runtime/Plan.h"
+#include "latten/Support/Device.h"
 
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/CodeGen.h"
 #include "llvm/Support/Error.h"
 
 namespace llvm {
+class LLVMContext;
 class Module;
 class TargetMachine;
 } // namespace llvm
@@ -24,11 +26,14 @@ struct Machine {
   bool isGPU, runsOnHost;
 };
 
+/// One thread uses it at a time.
 class Backend {
 public:
   static llvm::Expected<std::unique_ptr<Backend>> create(const Machine &target);
   ~Backend();
 
+  /// The context of the modules that it takes.
+  llvm::LLVMContext &getContext() { return *context; }
   /// Gives `module` this target, and the little optimization that it needs.
   void prepare(llvm::Module &module);
   /// The object file or assembly of a prepared module.
@@ -36,9 +41,18 @@ public:
                                        llvm::CodeGenFileType type);
 
 private:
-  Backend() = default;
+  class Pipeline;
+  Backend();
+
+  std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::TargetMachine> machine;
+  /// Kept, since building it takes as long as compiling a small kernel.
+  std::unique_ptr<Pipeline> toObject;
 };
+
+/// For a GPU, one PTX module. For a CPU, the object files of the routines that
+/// a kernel calls, and then its own.
+using KernelCode = llvm::SmallVector<std::string, 1>;
 
 /// A function in executable memory, which stays there while `owner` is held.
 struct LoadedFunction {
@@ -49,17 +63,15 @@ struct LoadedFunction {
 /// The function that was loaded under `key`, if anything still holds it.
 LoadedFunction findFunction(llvm::StringRef key);
 
-struct ExportedFunction {
-  std::string name, key;
+struct KernelNames {
+  /// What its code, `findFunction` and a profile call it.
+  llvm::StringRef symbol, key, label;
 };
 
-/// Links `object`, and keeps `functions` findable while the result is held.
-llvm::Expected<std::shared_ptr<const void>>
-loadObject(llvm::StringRef object, llvm::ArrayRef<ExportedFunction> functions);
-
-/// The same for PTX, on the GPU `device`. Throws if the driver fails.
-std::shared_ptr<const void> loadPTX(Device device, const std::string &ptx,
-                                    llvm::ArrayRef<ExportedFunction> functions);
+/// Loads a kernel on `device`, and keeps it findable while its owner is held.
+/// Throws if a GPU's driver fails.
+llvm::Expected<LoadedFunction> loadKernel(Device device, const KernelCode &code,
+                                          const KernelNames &names);
 
 } // namespace latten
 

@@ -3,15 +3,15 @@
 #ifndef LATTEN_LIB_JIT_PERFMAP_H
 #define LATTEN_LIB_JIT_PERFMAP_H
 
-#include "mlir/IR/BuiltinOps.h"
+#include "Linker.h"
+#include "MachineCode.h"
 
 namespace latten {
 
-/// If `LATTEN_PERF=1`, lists the functions of `object`, which was made from
-/// `module` and loaded with `symbol` at `address`. The list cannot say that an
-/// address has been reused, so it also holds `owner` for good.
-llvm::Error addToPerfMap(mlir::ModuleOp module, llvm::StringRef object,
-                         llvm::StringRef symbol, uintptr_t address,
+/// If `LATTEN_PERF=1`, lists the functions of `objects`, which hold `kernel`.
+/// The list cannot say that an address has been reused, so it also holds
+/// `owner` for good.
+llvm::Error addToPerfMap(const LinkedObjects &objects, const KernelNames &kernel,
                          std::shared_ptr<const void> owner);
 
 } // namespace latten

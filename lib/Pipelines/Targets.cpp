@@ -4,6 +4,7 @@
 #include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Passes.h"
 #include "latten/Pipelines/Planning.h"
+#include "latten/Pipelines/Stages.h"
 #include "latten/Pipelines/ToCPU.h"
 #include "latten/Pipelines/ToGPU.h"
 #include "latten/Transforms/Passes.h"
@@ -39,19 +40,29 @@ void latten::addPlanningPasses(OpPassManager &manager,
   add(createPlanMemoryPass());
 }
 
+void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
+                                 const PipelineOptions &options) {
+  addPlanningPasses(manager, options);
+  manager.addPass(processor == Processor::GPU
+                      ? createCodegenGPUPass(options.hooks)
+                      : createCodegenCPUPass(
+                            {options.target, options.numThreads}, options.hooks));
+  manager.addPass(createExpandMathPass());
+}
+
+void latten::addLoweringPasses(OpPassManager &manager, Processor processor) {
+  manager.addPass(processor == Processor::GPU ? createConvertToNVVMPass()
+                                              : createConvertToLLVMPass());
+}
+
 void latten::buildToGPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
-  manager.addPass(createCodegenGPUPass(options.hooks));
-  manager.addPass(createExpandMathPass());
-  manager.addPass(createConvertToNVVMPass());
+  addGenerationPasses(manager, Processor::GPU, options);
+  addLoweringPasses(manager, Processor::GPU);
 }
 
 void latten::buildToCPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
-  manager.addPass(createCodegenCPUPass({options.target, options.numThreads},
-                                       options.hooks));
-  manager.addPass(createExpandMathPass());
-  manager.addPass(createConvertToLLVMPass());
+  addGenerationPasses(manager, Processor::CPU, options);
+  addLoweringPasses(manager, Processor::CPU);
 }

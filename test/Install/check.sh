@@ -4,6 +4,7 @@
 #   check.sh dialect BUILD   cmake --install, with the Dialect component
 #   check.sh fetch [CMAKE OPTION...]   FetchContent of the present commit
 set -euo pipefail
+export LATTEN_CACHE_DIR=off
 here=$(realpath "$(dirname "$0")")
 checkout=$(realpath "$here/../..")
 route=${1:-}

@@ -3,6 +3,7 @@
 # checkout, and tests it there. Each way compiles the present commit.
 #   python.sh [PIP OPTION...]
 set -euo pipefail
+export LATTEN_CACHE_DIR=off
 checkout=$(realpath "$(dirname "$0")/../..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -284,3 +284,18 @@ static const Workload Workloads[] = {
      logisticStep}};
 
 std::span<const Workload> bench::getWorkloads() { return Workloads; }
+
+Tensor latten::bench::recordDistinctProgram(const Tensor &x, int64_t number) {
+  // Each digit of the number is an op on a value that no other op reads.
+  Tensor y = sqrt(x);
+  for (; number > 0; number /= 6) {
+    int64_t digit = number % 6;
+    y = digit == 0   ? y + x
+        : digit == 1 ? y - x
+        : digit == 2 ? x - y
+        : digit == 3 ? y / x
+        : digit == 4 ? x / y
+                     : sqrt(y);
+  }
+  return y;
+}

@@ -24,6 +24,9 @@ struct Workload {
 
 std::span<const Workload> getWorkloads();
 
+/// A few ops on `x`, which differ for each `number`, and so does their kernel.
+Tensor recordDistinctProgram(const Tensor &x, int64_t number);
+
 /// Floating-point operations per second of `numThreads` threads that do nothing
 /// but independent float32 multiply-adds at the host's full vector width.
 double measureFmaPeak(int numThreads);

@@ -2,27 +2,18 @@
 //
 // A call records a workload anew and waits for its results. On the CPU, its
 // inputs are new tensors, copied in outside the timing. `--large` grows the
-// fusion and contraction workloads to sizes that fill a GPU.
+// fusion and contraction workloads to sizes that fill a GPU. `--compilation`
+// runs the long benchmarks of the compiler instead.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Compilation.h"
 #include "Workloads.h"
 
 #include <benchmark/benchmark.h>
-#include <chrono>
 
 using namespace latten;
 using namespace latten::bench;
-
-template <typename Function>
-static double secondsFor(Function function) {
-  synchronize();
-  auto start = std::chrono::steady_clock::now();
-  function();
-  synchronize();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
-}
 
 static double median(std::vector<double> values) {
   auto middle = values.begin() + std::ssize(values) / 2;
@@ -38,12 +29,6 @@ static Tensors copyThroughHost(const Tensors &tensors) {
                                x.shape(), x.dtype()));
   return copies;
 }
-
-/// Drops every plan, and with them all machine code.
-static void emptyCaches() { setOptions(getOptions()); }
-
-/// Starts MLIR and LLVM, which happens once and not for each program.
-static void startCompiler() { materialize(cos(ones({3}))); }
 
 static double countBytes(const Tensors &tensors) {
   int64_t bytes = 0;
@@ -97,21 +82,6 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
   state.counters["share_of_peak"] = flops / median(times) / peak;
 }
 
-/// From the recording of one fused pointwise kernel to its result, with no
-/// cache.
-static void timeCompilation(benchmark::State &state) {
-  Tensor x = random::normal({1000});
-  materialize(x);
-  for ([[maybe_unused]] auto iteration : state) {
-    emptyCaches();
-    startCompiler();
-    state.SetIterationTime(secondsFor([&] {
-      materialize(tanh(x * 0.5 + 1) * x + exp(-abs(x)) / (x * x + 1) -
-                  where(x > 0, x, x * 0.1));
-    }));
-  }
-}
-
 /// Recording, finding the plan, running it on 8 floats, and freeing the nodes.
 static void timeRecording(benchmark::State &state) {
   constexpr int ops = 100;
@@ -128,21 +98,30 @@ static void timeRecording(benchmark::State &state) {
                                   benchmark::Counter::kInvert);
 }
 
-int main(int argc, char **argv) {
-  benchmark::Initialize(&argc, argv);
-  bool isLarge = argc == 2 && argv[1] == std::string_view("--large");
-  if (!isLarge && benchmark::ReportUnrecognizedArguments(argc, argv))
-    return 1;
+static void registerUsual(bool isLarge) {
   for (const Workload &workload : getWorkloads())
     if (int64_t size = isLarge ? workload.largeSize : workload.size)
       benchmark::RegisterBenchmark(workload.name, timeWorkload, workload, size)
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond);
-  benchmark::RegisterBenchmark("compile_pointwise", timeCompilation)
-      ->UseManualTime()
-      ->Unit(benchmark::kMillisecond);
+  registerCompilation();
   benchmark::RegisterBenchmark("record_chain", timeRecording)
       ->Unit(benchmark::kMicrosecond);
+}
+
+int main(int argc, char **argv) {
+  if (runAsChild({argv, argv + argc}))
+    return 0;
+  benchmark::Initialize(&argc, argv);
+  std::string_view flag = argc == 2 ? argv[1] : "";
+  emptyCaches();
+  if (flag == "--compilation")
+    registerLongCompilation();
+  else if (flag == "--large" ||
+           !benchmark::ReportUnrecognizedArguments(argc, argv))
+    registerUsual(/*isLarge=*/flag == "--large");
+  else
+    return 1;
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

@@ -3,6 +3,7 @@
 #include "Print.h"
 
 #include "latten/Dialect/LazyOps.h"
+#include "latten/Formats/File.h"
 #include "latten/Formats/Npy.h"
 #include "latten/JIT/Export.h"
 #include "latten/Pipelines/Registration.h"
@@ -71,14 +72,12 @@ static std::unique_ptr<llvm::MemoryBuffer> readFile(const std::string &path) {
 }
 
 static void writeFile(const std::string &path, StringRef text) {
-  std::error_code problem;
-  llvm::raw_fd_ostream file(path, problem);
-  if (!problem) {
-    file << text;
-    file.flush();
-    problem = file.error();
-    file.clear_error();
-  }
+  if (path != "-")
+    return replaceFile(path, [&](raw_ostream &file) { file << text; });
+  llvm::outs() << text;
+  llvm::outs().flush();
+  std::error_code problem = llvm::outs().error();
+  llvm::outs().clear_error();
   if (problem)
     fail(path, ": ", problem.message());
 }
@@ -142,6 +141,16 @@ static void reportBadIndices(ModuleOp module,
   });
 }
 
+/// The value of an environment variable, or 0 if it has none.
+static int readNumber(const char *name, int limit) {
+  std::string text = llvm::sys::Process::GetEnv(name).value_or("");
+  int number = 0;
+  if (!text.empty() &&
+      (!llvm::to_integer(text, number, 10) || number < 0 || number > limit))
+    fail(name, " must be from 0 to ", limit, ", not '", text, "'");
+  return number;
+}
+
 /// Failures in the IR are diagnostics; all others are exceptions.
 static LogicalResult compileAndRun() {
   if (emit.getNumOccurrences() && !(inputPaths.empty() && outputPaths.empty()))
@@ -159,15 +168,12 @@ static LogicalResult compileAndRun() {
     return failure();
   std::string name = isolateEntry(*module);
 
+  // The disk cache stays off: a file can give a kernel's key to any code.
   CompilerOptions options;
   options.pipeline.target = target == "cpu" ? "native" : target.getValue();
-  std::string threads =
-      llvm::sys::Process::GetEnv("LATTEN_NUM_THREADS").value_or("");
   int &numThreads = options.pipeline.numThreads;
-  if (!threads.empty() && (!llvm::to_integer(threads, numThreads, 10) ||
-                           numThreads < 0 || numThreads > MaxThreads))
-    fail("LATTEN_NUM_THREADS must be from 0 to ", MaxThreads, ", not '",
-         threads, "'");
+  numThreads = readNumber("LATTEN_NUM_THREADS", MaxThreads);
+  options.allowTF32 = readNumber("LATTEN_TF32", 1);
   if (numThreads == 0)
     numThreads = countAvailableCPUs();
   if (StringRef(target).starts_with("sm_"))

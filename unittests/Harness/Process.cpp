@@ -4,7 +4,9 @@
 
 #include <filesystem>
 #include <fstream>
+#include <malloc.h>
 #include <spawn.h>
+#include <sstream>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +55,25 @@ int64_t residentBytes() {
   if (!(std::ifstream("/proc/self/statm") >> mappedPages >> residentPages))
     throw std::runtime_error("cannot read /proc/self/statm");
   return residentPages * sysconf(_SC_PAGESIZE);
+}
+
+Footprint measureFootprint() {
+  Footprint footprint;
+  footprint.numThreads =
+      std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line); ++footprint.numMappings) {
+    uint64_t start = 0, end = 0;
+    char dash = 0;
+    std::string permissions, offset, device, inode, name;
+    std::istringstream(line) >> std::hex >> start >> dash >> end >>
+        permissions >> offset >> device >> inode >> name;
+    if (permissions.find('x') != std::string::npos && name.empty())
+      footprint.codeBytes += static_cast<int64_t>(end - start);
+  }
+  struct mallinfo2 heap = mallinfo2();
+  footprint.heapBytes = static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+  return footprint;
 }
 
 } // namespace latten::test

@@ -32,6 +32,16 @@ int runTool(std::vector<std::string> command);
 /// The physical memory that this process has now.
 int64_t residentBytes();
 
+/// What this process has now.
+struct Footprint {
+  int64_t numThreads = 0, numMappings = 0;
+  /// Executable memory that is not from a file.
+  int64_t codeBytes = 0;
+  /// What `malloc` has given out.
+  int64_t heapBytes = 0;
+};
+Footprint measureFootprint();
+
 } // namespace latten::test
 
 #endif // LATTEN_UNITTESTS_HARNESS_PROCESS_H

@@ -3,6 +3,8 @@
 #ifndef LATTEN_CONVERSION_MATH_H
 #define LATTEN_CONVERSION_MATH_H
 
+#include "llvm/ADT/StringRef.h"
+
 namespace mlir {
 class ModuleOp;
 } // namespace mlir
@@ -15,6 +17,14 @@ namespace latten {
 /// func, math, scf and vector dialects must be loaded. docs/math.md gives the
 /// accuracy.
 void expandMath(mlir::ModuleOp module);
+
+/// The start of the name of each function that `expandMath` adds for a rare,
+/// costly path. The rest of the name decides its body.
+inline constexpr llvm::StringLiteral MathRoutinePrefix = "__latten_";
+
+inline bool isMathRoutine(llvm::StringRef name) {
+  return name.starts_with(MathRoutinePrefix);
+}
 
 } // namespace latten
 

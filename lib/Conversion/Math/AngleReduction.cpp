@@ -9,6 +9,8 @@
 
 #include "Coefficients.h"
 
+#include "latten/Conversion/Math.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -146,7 +148,7 @@ OffsetAndQuadrant reduceHugeLanes(Real angle, ValueRange reduced) {
 /// The function (angle, offset, quadrant) -> (offset, quadrant)
 /// for the type of `angle`, which is added to the module on first use.
 func::FuncOp getHugeAngleFunction(Real angle, TypeRange resultTypes) {
-  std::string name = "__latten_reduce_huge_angle_";
+  std::string name = MathRoutinePrefix.str() + "reduce_huge_angle_";
   if (auto type = dyn_cast<VectorType>(angle.type()))
     name += "v" + std::to_string(type.getNumElements());
   name += angle.pick("f32", "f64");

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, configuration, settings
 
 # SciPy reads this when it is imported.
 os.environ["SCIPY_ARRAY_API"] = "1"
+os.environ["LATTEN_CACHE_DIR"] = "off"
 
 storage = tempfile.TemporaryDirectory()
 configuration.set_hypothesis_home_dir(storage.name)
