@@ -8,6 +8,7 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <benchmark/benchmark.h>
+#include <deque>
 #include <fstream>
 
 using namespace latten;
@@ -63,8 +64,9 @@ static void timePlanning(benchmark::State &state) {
   emptyCaches();
   auto run = [](const Shape &shape) {
     Tensor x = makeInput(shape);
-    return secondsFor(
-        [&] { materialize(sqrt(abs(x * x - x) + x) / maximum(-x, x) * x - x); });
+    return secondsFor([&] {
+      materialize(sqrt(abs(x * x - x) + x) / maximum(-x, x) * x - x);
+    });
   };
   run({5040});
   Stats before = stats();
@@ -85,7 +87,8 @@ struct GraphForm {
 };
 } // namespace
 
-static Tensors repeatOp(int64_t count, const std::function<Tensor(int64_t)> &op) {
+static Tensors repeatOp(int64_t count,
+                        const std::function<Tensor(int64_t)> &op) {
   Tensors results;
   for (int64_t number = 0; number < count; ++number)
     results.push_back(op(number));
@@ -120,8 +123,8 @@ static constexpr GraphForm GraphForms[] = {
      }},
     {"inputs",
      [](int64_t nodes) -> Tensors {
-       return {
-           addAll(repeatOp(nodes / 2, [](int64_t) { return makeInput({16}); }))};
+       return {addAll(
+           repeatOp(nodes / 2, [](int64_t) { return makeInput({16}); }))};
      }},
     {"results",
      [](int64_t nodes) {
@@ -130,7 +133,8 @@ static constexpr GraphForm GraphForms[] = {
     {"slices",
      [](int64_t nodes) -> Tensors {
        Tensor x = makeInput({nodes / 2, 16});
-       return {addAll(repeatOp(nodes / 2, [&](int64_t row) { return x[row]; }))};
+       return {
+           addAll(repeatOp(nodes / 2, [&](int64_t row) { return x[row]; }))};
      }},
     {"writes",
      [](int64_t nodes) -> Tensors {
@@ -144,6 +148,31 @@ static constexpr GraphForm GraphForms[] = {
        Tensor weights = makeInput({16, 16}), x = weights;
        for (int64_t layer = 0; layer < nodes / 2; ++layer)
          x = abs(matmul(x, weights));
+       return {x};
+     }},
+    {"temporaries",
+     [](int64_t nodes) -> Tensors {
+       // Many sizes that are alive together, in overlapping spans.
+       Tensor total = makeInput({1});
+       std::deque<Tensor> waiting;
+       for (int64_t step = 0; step < nodes / 6; ++step) {
+         waiting.push_back(
+             cumulativeSum(broadcastTo(total, {16 + step % 7 * 16})));
+         total = max(waiting.back(), 0, /*keepDims=*/true);
+         if (step % 2 == 0) {
+           total = max(waiting.front() - total, 0, /*keepDims=*/true);
+           waiting.pop_front();
+         }
+       }
+       for (const Tensor &x : std::exchange(waiting, {}))
+         total = max(x - total, 0, /*keepDims=*/true);
+       return {total};
+     }},
+    {"views",
+     [](int64_t nodes) -> Tensors {
+       Tensor x = makeInput({4, 6});
+       for (int64_t step = 0; step < nodes / 3; ++step)
+         x = reshape(transpose(-x), {4, 6});
        return {x};
      }},
     {"gradient",
@@ -183,7 +212,8 @@ static void runDistinctPrograms(benchmark::State &state) {
     test::Footprint now = test::measureFootprint();
     state.counters[when + "_MB"] =
         static_cast<double>(test::residentBytes()) / 1e6;
-    state.counters[when + "_code_MB"] = static_cast<double>(now.codeBytes) / 1e6;
+    state.counters[when + "_code_MB"] =
+        static_cast<double>(now.codeBytes) / 1e6;
     state.counters[when + "_mappings"] = static_cast<double>(now.numMappings);
     state.counters[when + "_threads"] = static_cast<double>(now.numThreads);
   };
@@ -297,7 +327,8 @@ void bench::registerCompilation() {
 void bench::registerLongCompilation() {
   addTimed("start_up", timeStartUp)->Iterations(10);
   for (const Workload &workload : getWorkloads())
-    addTimed(std::string("first_call/") + workload.name, timeFirstCalls, workload)
+    addTimed(std::string("first_call/") + workload.name, timeFirstCalls,
+             workload)
         ->Iterations(3);
   for (const GraphForm &form : GraphForms)
     addTimed(std::string("graph/") + form.name, timeGraph, form)

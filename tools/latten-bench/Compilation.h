@@ -1,4 +1,5 @@
-//===- Compilation.h - Benchmarks of the compiler and its caches -*- C++ -*-===//
+//===- Compilation.h - Benchmarks of the compiler and its caches -*- C++
+//-*-===//
 
 #ifndef LATTEN_TOOLS_LATTEN_BENCH_COMPILATION_H
 #define LATTEN_TOOLS_LATTEN_BENCH_COMPILATION_H

@@ -1,6 +1,7 @@
 """Prints one table of latten-bench beside PyTorch eager, torch.compile and JAX.
 
 Peers that this Python lacks are left out. Only one process is timed at once.
+`--first-calls` compares first calls and start-up with JAX instead.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import importlib.util
 import json
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -67,18 +69,21 @@ class Comparison:
         now = time.monotonic()
         return float(now + (self.end - now) * part)
 
-    def time_latten(self, flags: list[str]) -> Results:
+    def run_bench(self, flags: list[str], pattern: str) -> list[dict[str, Any]]:
         options = self.options
         command = [options.bench, *flags, "--benchmark_format=json"]
-        command += [f"--benchmark_filter={options.filter}"]
+        command += [f"--benchmark_filter={pattern}"]
         command += [f"--benchmark_min_time={options.seconds}"]
         device = {"LATTEN_DEVICE": "cpu" if options.device == "cpu" else "cuda:0"}
         status, output = run(command, device, self.share(0.25))
         if status != 0:
             sys.exit(f"{' '.join(command)} ended with the status {status}")
+        return list(json.loads(output or "{}").get("benchmarks", []))
+
+    def time_latten(self, flags: list[str]) -> Results:
         return {
             f"{row['name'].split('/')[0]}/{row['size']:.0f}": row
-            for row in json.loads(output or "{}").get("benchmarks", [])
+            for row in self.run_bench(flags, self.options.filter)
             if "size" in row
         }
 
@@ -118,10 +123,17 @@ class Comparison:
         }
 
 
-def print_table(ours: Results, theirs: dict[str, Results]) -> None:
-    def cell(value: float | None, style: str) -> str:
-        return format(value, style) if value else "-"
+def cell(value: float | None, style: str) -> str:
+    return format(value, style) if value else "-"
 
+
+def print_rows(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+
+
+def print_table(ours: Results, theirs: dict[str, Results]) -> None:
     copy_ms = theirs.get("eager", {}).get(COPY, {}).get("ms")
     bandwidth = copy_ms and 2 * COPY_BYTES / copy_ms / 1e6
     headings = [PEERS[peer][0] for peer in theirs]
@@ -140,9 +152,7 @@ def print_table(ours: Results, theirs: dict[str, Results]) -> None:
                 cell(row.get("GFLOP", 0) / ms, ".2f"),
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print_rows(rows)
     print(f"\nPyTorch's copy: {cell(bandwidth, '.0f')} GB/s, read and written")
     for peer, results in theirs.items():
         for case in ours:
@@ -150,11 +160,66 @@ def print_table(ours: Results, theirs: dict[str, Results]) -> None:
                 print(f"{PEERS[peer][0]}, {case}: {problem}")
 
 
+def compare_first_calls(comparison: Comparison, ours: Results) -> None:
+    """JAX has started its compiler, as Latten has only in its first column."""
+    names = "|".join(case.split("/")[0] for case in ours)
+    fresh = {
+        row["name"].split("/")[1]: row
+        for row in comparison.run_bench(["--compilation"], f"first_call/({names})/")
+    }
+    jax: Results = {}
+    if importlib.util.find_spec("jax"):
+        comparison.environment["JAX_ENABLE_COMPILATION_CACHE"] = "false"
+        jax = comparison.time_peer("jax", list(ours), 0, comparison.share(0.9))
+
+    headings = ["empty", "new, empty", "new, warm"]
+    rows = [["first call, ms", "JAX", *headings, *(f"JAX/{h}" for h in headings)]]
+    ratios = []
+    for case, row in ours.items():
+        new = fresh[case.split("/")[0]]
+        if new["warm_kernels"]:
+            sys.exit(f"{case} compiled kernels although the cache was warm")
+        times = [row["first_ms"], new["cold_ms"], new["warm_ms"]]
+        theirs = jax.get(case, {}).get("first_ms", 0)
+        speedups = [theirs / ms for ms in times]
+        ratios += [speedups] if theirs else []
+        rows.append([case, *(cell(x, ".1f") for x in [theirs, *times, *speedups])])
+    if ratios:
+        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        rows.append(["geometric mean", *[""] * 4, *(f"{x:.1f}" for x in means)])
+    print_rows(rows)
+
+
+def time_python(program: str) -> float:
+    """The least milliseconds of a whole process, with an empty disk cache."""
+    times = []
+    for _ in range(5):
+        with tempfile.TemporaryDirectory() as cache:
+            environment = os.environ | {"LATTEN_CACHE_DIR": cache}
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+            times.append(time.perf_counter() - start)
+    return min(times) * 1e3
+
+
+def compare_start_up(comparison: Comparison) -> None:
+    (native,) = comparison.run_bench(["--compilation"], "start_up")
+    rows = [["start to a result", "ms"], ["C++", f"{native['real_time']:.1f}"]]
+    rows.append(["Python alone", f"{time_python('pass'):.1f}"])
+    for module in "latten", "jax.numpy":
+        if importlib.util.find_spec(module.split(".")[0]):
+            program = f"import {module} as m; m.sum(m.exp(m.ones(1000) * 2)).item()"
+            rows.append([f"Python, {module}", f"{time_python(program):.1f}"])
+    print_rows(rows)
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bench", default="build/bin/latten-bench")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--large", action="store_true", help="add the grown sizes")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--large", action="store_true", help="add the grown sizes")
+    mode.add_argument("--first-calls", action="store_true", help="time compiling")
     parser.add_argument("--filter", default=".", help="a regex for workloads")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--seconds", type=float, default=0.2, help="for each case")
@@ -167,7 +232,12 @@ def main(arguments: list[str]) -> None:
             ours |= comparison.time_latten(["--large"])
         if not ours:
             sys.exit(f"no workload matches {options.filter}")
-        print_table(ours, comparison.time_peers(list(ours)))
+        if options.first_calls:
+            compare_first_calls(comparison, ours)
+            print()
+            compare_start_up(comparison)
+        else:
+            print_table(ours, comparison.time_peers(list(ours)))
 
 
 if __name__ == "__main__":

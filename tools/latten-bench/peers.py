@@ -128,8 +128,8 @@ def draw(generator: Any, spec: Input) -> Any:
 
 def time_calls(
     library: Eager | Jitted, function: Any, inputs: Tensors, seconds: float
-) -> float:
-    """The median milliseconds of the calls after the first."""
+) -> dict[str, float]:
+    """The milliseconds of the first call, and the median of those after it."""
 
     def call() -> float:
         fresh = library.refresh(inputs)
@@ -138,14 +138,16 @@ def time_calls(
         library.wait(results)
         return time.perf_counter() - start
 
-    call()
+    first = call()
     end, times = time.perf_counter() + seconds, [call()]
     while time.perf_counter() < end:
         times.append(call())
-    return statistics.median(times) * 1e3
+    return {"first_ms": first * 1e3, "ms": statistics.median(times) * 1e3}
 
 
-def measure(library: Eager | Jitted, name: str, size: int, seconds: float) -> float:
+def measure(
+    library: Eager | Jitted, name: str, size: int, seconds: float
+) -> dict[str, float]:
     if name == "copy":
         pair = [library.upload(np.ones(size, np.uint8)) for _ in range(2)]
         return time_calls(library, lambda _: pair[0].copy_(pair[1]), [], seconds)
@@ -163,11 +165,14 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.2, help="for each case")
     arguments = parser.parse_args()
     library = PEERS[arguments.peer](arguments.device)
+    # No first call should pay for starting the compiler.
+    start = library.prepare(lambda lib, x: lib.math.sqrt(x[0]))
+    time_calls(library, start, [library.upload(np.ones(3, np.float32))], 0)
     for case in arguments.cases:
         name, size = case.split("/")
         result: dict[str, object] = {"case": case}
         try:
-            result["ms"] = measure(library, name, int(size), arguments.seconds)
+            result |= measure(library, name, int(size), arguments.seconds)
         except Exception as error:  # noqa: BLE001, so that the other rows survive
             result["error"] = f"{type(error).__name__}: {error}".splitlines()[0][:160]
         print(json.dumps(result), flush=True)
