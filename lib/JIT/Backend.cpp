@@ -1,11 +1,13 @@
 //===- Backend.cpp - From LLVM IR to an object file -----------------------===//
 
+#include "LoopPasses.h"
 #include "MachineCode.h"
 
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/GPU.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -39,11 +41,10 @@ Expected<Machine> Machine::lookup(StringRef name) {
                  target->runsOnHost};
 }
 
-/// Optimizations that cost more time than they save on code that is already
-/// scheduled, for a core that reorders instructions by itself.
-static bool isNeedlessOnX86(StringRef pass) {
-  static const std::string skip = getenv("JIT_SKIP") ? getenv("JIT_SKIP") : "";
-  return is_contained(split(skip, ','), pass);
+/// Whether Latten's loop passes stand in for LLVM's loop strength reduction.
+/// Only on x86 have the two been compared.
+static bool usesLoopPasses(const TargetMachine &machine) {
+  return machine.getTargetTriple().isX86() && !getenv("JIT_LSR");
 }
 
 namespace {
@@ -71,8 +72,8 @@ public:
 private:
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
-    if (info && machine.getTargetTriple().isX86() &&
-        isNeedlessOnX86(info->getPassArgument()))
+    if (info && usesLoopPasses(machine) &&
+        is_contained({"canon-freeze", "loop-reduce"}, info->getPassArgument()))
       delete pass;
     else
       PassManager::add(pass);
@@ -121,13 +122,18 @@ Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
 void Backend::prepare(Module &module) {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
-  // The schedule has already vectorized, unrolled and hoisted.
+  // The schedule has already vectorized, unrolled and hoisted values.
   legacy::FunctionPassManager passes(&module);
   passes.add(createEarlyCSEPass());
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
+    if (usesLoopPasses(*machine)) {
+      LoopInfo loops{DominatorTree(function)};
+      hoistAddresses(function, loops);
+      weighLoops(loops);
+    }
     passes.run(function);
   }
 }

@@ -7,6 +7,7 @@ add_latten_library(LattenJIT
   Dumper.cpp
   Engine.cpp
   Export.cpp
+  HoistAddresses.cpp
   Import.cpp
   KernelCompiler.cpp
   Linker.cpp
@@ -16,6 +17,7 @@ add_latten_library(LattenJIT
   ReadPlan.cpp
   Session.cpp
   SharedLibrary.cpp
+  WeighLoops.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
             MLIRGPUToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)

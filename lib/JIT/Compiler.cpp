@@ -85,10 +85,10 @@ Compiler::create(MLIRContext &context, const CompilerOptions &options) {
   if (!target)
     return target.takeError();
   // The other options reach code only through the schedule, which is its key.
-  Expected<DiskCache> disk = DiskCache::create(
-      options.cacheDirectory,
-      format(target->triple, ' ', target->cpu, ' ', target->features,
-             " verify=", options.verify));
+  Expected<DiskCache> disk =
+      DiskCache::create(options.cacheDirectory,
+                        format(target->triple, ' ', target->cpu, ' ',
+                               target->features, " verify=", options.verify));
   if (!disk)
     return disk.takeError();
   return std::make_unique<CompilerImpl>(context, options, std::move(*target),
@@ -167,10 +167,10 @@ Expected<Plan> CompilerImpl::linkPlan(lazy::PlanOp op,
                                  "', which has no code");
       auto &[loaded, code] = found->second;
       if (!loaded.owner)
-        if (llvm::Error error =
-                loadKernel(options.device, code,
-                           {launch.getCallee(), keyPrefix + key.str(), step.name})
-                    .moveInto(loaded))
+        if (llvm::Error error = loadKernel(options.device, code,
+                                           {launch.getCallee(),
+                                            keyPrefix + key.str(), step.name})
+                                    .moveInto(loaded))
           return error;
       function = loaded.function;
       plan.code.push_back(loaded.owner);

@@ -145,7 +145,8 @@ static void evict(const std::string &path, const PrivateFile &folder,
   };
   std::vector<Entry> entries;
   std::error_code problem;
-  for (sys::fs::directory_iterator file(path, problem, /*follow_symlinks=*/false),
+  for (sys::fs::directory_iterator
+           file(path, problem, /*follow_symlinks=*/false),
        end;
        !problem && file != end; file.increment(problem)) {
     StringRef name = sys::path::filename(file->path());

@@ -39,7 +39,8 @@ public:
 
   /// Constants go on the pages of the code. So a kernel takes one page less,
   /// and neighbouring kernels make one mapping, of which a process has few.
-  llvm::Error modifyPassConfig(LinkGraph &, PassConfiguration &passes) override {
+  llvm::Error modifyPassConfig(LinkGraph &,
+                               PassConfiguration &passes) override {
     passes.PostPrunePasses.emplace_back([](LinkGraph &graph) {
       for (Section &section : graph.sections())
         if (section.getMemProt() == orc::MemProt::Read)

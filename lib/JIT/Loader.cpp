@@ -66,8 +66,9 @@ Expected<LoadedFunction> latten::loadKernel(Device device,
     for (const std::string &object : code)
       if (llvm::Error error = kernel->objects.add(object))
         return error;
-    function =
-        kernel->objects.getFunctions().lookup(names.symbol).Start.toPtr<void *>();
+    function = kernel->objects.getFunctions()
+                   .lookup(names.symbol)
+                   .Start.toPtr<void *>();
     if (!function)
       return createStringError("'" + names.symbol + "' is not defined");
     if (llvm::Error error = addToPerfMap(kernel->objects, names, kernel))

@@ -19,11 +19,9 @@ llvm::Error latten::addToPerfMap(const LinkedObjects &objects,
     return llvm::Error::success();
   std::string lines;
   for (const auto &[name, range] : objects.getFunctions())
-    lines += formatv("{0:x-} {1:x-} latten: {2}\n", range.Start.getValue(),
-                     range.size(),
-                     name == kernel.symbol && !kernel.label.empty()
-                         ? kernel.label
-                         : name);
+    lines += formatv(
+        "{0:x-} {1:x-} latten: {2}\n", range.Start.getValue(), range.size(),
+        name == kernel.symbol && !kernel.label.empty() ? kernel.label : name);
 
   static std::mutex mutex;
   static auto *owners = new std::vector<std::shared_ptr<const void>>;

@@ -11,7 +11,8 @@ namespace latten {
 /// If `LATTEN_PERF=1`, lists the functions of `objects`, which hold `kernel`.
 /// The list cannot say that an address has been reused, so it also holds
 /// `owner` for good.
-llvm::Error addToPerfMap(const LinkedObjects &objects, const KernelNames &kernel,
+llvm::Error addToPerfMap(const LinkedObjects &objects,
+                         const KernelNames &kernel,
                          std::shared_ptr<const void> owner);
 
 } // namespace latten

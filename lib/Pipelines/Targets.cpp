@@ -43,10 +43,11 @@ void latten::addPlanningPasses(OpPassManager &manager,
 void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
                                  const PipelineOptions &options) {
   addPlanningPasses(manager, options);
-  manager.addPass(processor == Processor::GPU
-                      ? createCodegenGPUPass(options.hooks)
-                      : createCodegenCPUPass(
-                            {options.target, options.numThreads}, options.hooks));
+  manager.addPass(
+      processor == Processor::GPU
+          ? createCodegenGPUPass(options.hooks)
+          : createCodegenCPUPass({options.target, options.numThreads},
+                                 options.hooks));
   manager.addPass(createExpandMathPass());
 }
 

@@ -117,7 +117,8 @@ TEST_F(DiskCacheTest, ADamagedEntryIsCompiledAgain) {
   std::vector<std::string> damaged = {"", whole.substr(0, 20),
                                       whole.substr(0, whole.size() - 1),
                                       whole + '\0', read(entries.at(1))};
-  for (size_t place : {size_t{0}, size_t{40}, whole.size() / 2, whole.size() - 1})
+  for (size_t place :
+       {size_t{0}, size_t{40}, whole.size() / 2, whole.size() - 1})
     damaged.emplace_back(whole)[place] ^= 1;
   for (const std::string &bytes : damaged) {
     std::ofstream(entry) << bytes;

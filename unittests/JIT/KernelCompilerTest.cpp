@@ -20,7 +20,8 @@ TEST_F(KernelCompilerTest, ThreadsThatCompileChangeNoResultAndDoNotRemain) {
     int64_t threadsBefore = measureFootprint().numThreads;
     std::vector<Tensor> results;
     for (int64_t number = 0; number < 24; ++number)
-      results.push_back(sin(bench::recordDistinctProgram(input(1e20F), number)));
+      results.push_back(
+          sin(bench::recordDistinctProgram(input(1e20F), number)));
     EXPECT_EQ(growthOf(&Stats::kernels_compiled, [&] { materialize(results); }),
               24);
     EXPECT_LE(measureFootprint().numThreads, threadsBefore);
@@ -37,7 +38,8 @@ TEST_F(KernelCompilerTest, EvictionFreesMachineCode) {
     EXPECT_EQ(growthOf(&Stats::kernels_compiled,
                        [&] {
                          for (int64_t done = 0; done < count; ++done)
-                           materialize(bench::recordDistinctProgram(x, number++));
+                           materialize(
+                               bench::recordDistinctProgram(x, number++));
                        }),
               count);
     return measureFootprint();
