@@ -62,6 +62,7 @@ target_link_libraries(LattenTestHarness PUBLIC
 
 # What each op computes.
 add_latten_unittest(LattenAPITests
+  API/AttentionTest.cpp
   API/CreationTest.cpp
   API/HostMemoryTest.cpp
   API/IndexingTest.cpp
@@ -83,6 +84,7 @@ add_latten_unittest(LattenProgramTests
   API/BadInputTest.cpp
   API/FunctorTest.cpp
   API/HardCasesTest.cpp
+  JIT/ChangingSizesTest.cpp
   JIT/LazinessTest.cpp
   Runtime/ThreadsTest.cpp
   Trace/FaultsTest.cpp

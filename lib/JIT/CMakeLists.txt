@@ -1,6 +1,7 @@
 add_latten_library(LattenJIT
   Backend.cpp
   BuildId.cpp
+  CompileLog.cpp
   Compiler.cpp
   CSource.cpp
   DiskCache.cpp
@@ -12,11 +13,13 @@ add_latten_library(LattenJIT
   KernelCompiler.cpp
   Linker.cpp
   Loader.cpp
+  OffsetHistory.cpp
   Outline.cpp
   PerfMap.cpp
   ReadPlan.cpp
   Session.cpp
   SharedLibrary.cpp
+  SizeHistory.cpp
   WeighLoops.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
