@@ -231,8 +231,7 @@ Plan::Outcome latten::runProgram(const ProgramKey &key, ArrayRef<Memory> inputs,
   Plan::Outcome outcome;
   runThroughHook([&] {
     RunScope running;
-    Engine &engine = state->getEngine(device);
-    outcome = engine.getPlan(key, inputs)->run(inputs, engine.getNumThreads());
+    outcome = state->getEngine(device).run(key, inputs).outcome;
   });
   return outcome;
 }
@@ -340,6 +339,6 @@ Outline latten::outlinePending(std::span<const Tensor> tensors) {
   std::optional<ProgramKey> key = Program::preview(roots);
   if (!key)
     return {};
-  return outlineProgram(*key,
+  return outlineProgram(*key, device,
                         Settings::get().current.load()->compiler.pipeline);
 }

@@ -1,14 +1,18 @@
 //===- Backend.cpp - From LLVM IR to an object file -----------------------===//
 
+#include "LoopPasses.h"
 #include "MachineCode.h"
 
 #include "latten/Codegen/CPU/Target.h"
 #include "latten/Runtime/GPU.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Pass.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Scalar.h"
@@ -35,6 +39,51 @@ Expected<Machine> Machine::lookup(StringRef name) {
     return target.takeError();
   return Machine{target->triple, target->cpu, target->features, /*isGPU=*/false,
                  target->runsOnHost};
+}
+
+/// Whether Latten's loop passes stand in for LLVM's loop strength reduction.
+/// Only on x86 have the two been compared.
+static bool usesLoopPasses(const TargetMachine &machine) {
+  return machine.getTargetTriple().isX86() && !getenv("JIT_LSR");
+}
+
+namespace {
+/// A base class, so that it outlives the passes, which flush it.
+struct Output {
+  SmallString<0> output;
+  raw_svector_ostream stream{output};
+};
+} // namespace
+
+/// The passes of LLVM's code generator, and what they write.
+class Backend::Pipeline : Output, legacy::PassManager {
+public:
+  explicit Pipeline(TargetMachine &machine) : machine(machine) {}
+
+  bool build(CodeGenFileType type) {
+    return !machine.addPassesToEmitFile(*this, stream, nullptr, type);
+  }
+  std::string generate(Module &module) {
+    output.clear();
+    run(module);
+    return output.str().str();
+  }
+
+private:
+  void add(Pass *pass) override {
+    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+    if (info && usesLoopPasses(machine) &&
+        is_contained({"canon-freeze", "loop-reduce"}, info->getPassArgument()))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+
+  TargetMachine &machine;
+};
+
+Backend::Backend() : context(std::make_unique<LLVMContext>()) {
+  context->setDiscardValueNames(true);
 }
 
 Backend::~Backend() = default;
@@ -73,23 +122,31 @@ Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
 void Backend::prepare(Module &module) {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
-  // The schedule has already vectorized, unrolled and hoisted.
+  // The schedule has already vectorized, unrolled and hoisted values.
   legacy::FunctionPassManager passes(&module);
   passes.add(createEarlyCSEPass());
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
+    if (usesLoopPasses(*machine)) {
+      LoopInfo loops{DominatorTree(function)};
+      hoistAddresses(function, loops);
+      weighLoops(loops);
+    }
     passes.run(function);
   }
 }
 
 Expected<std::string> Backend::generate(Module &module, CodeGenFileType type) {
-  SmallString<0> output;
-  raw_svector_ostream stream(output);
-  legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
-    return createStringError("LLVM cannot write this kind of file");
-  passes.run(module);
-  return output.str().str();
+  std::unique_ptr<Pipeline> toAssembly;
+  std::unique_ptr<Pipeline> &pipeline =
+      type == CodeGenFileType::ObjectFile ? toObject : toAssembly;
+  if (!pipeline) {
+    auto built = std::make_unique<Pipeline>(*machine);
+    if (!built->build(type))
+      return createStringError("LLVM cannot write this kind of file");
+    pipeline = std::move(built);
+  }
+  return pipeline->generate(module);
 }

@@ -1,19 +1,29 @@
 add_latten_library(LattenJIT
   Backend.cpp
+  BuildId.cpp
   CompileLog.cpp
   Compiler.cpp
   CSource.cpp
+  DiskCache.cpp
+  Dumper.cpp
   Engine.cpp
   Export.cpp
+  HoistAddresses.cpp
   Import.cpp
+  KernelCompiler.cpp
+  KeyShapes.cpp
+  LargeStack.cpp
+  Linker.cpp
   Loader.cpp
   OffsetHistory.cpp
   Outline.cpp
   PerfMap.cpp
+  PlanCache.cpp
   ReadPlan.cpp
   Session.cpp
   SharedLibrary.cpp
   SizeHistory.cpp
+  WeighLoops.cpp
   LINK_LIBS LattenFormats LattenPipelines LattenTrace
             MLIRBuiltinToLLVMIRTranslation MLIRLLVMToLLVMIRTranslation
             MLIRGPUToLLVMIRTranslation MLIRNVVMToLLVMIRTranslation)

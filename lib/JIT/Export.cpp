@@ -2,6 +2,7 @@
 
 #include "latten/JIT/Export.h"
 #include "Import.h"
+#include "LargeStack.h"
 #include "ReadPlan.h"
 #include "SharedLibrary.h"
 
@@ -11,7 +12,6 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/thread.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -89,12 +89,12 @@ static void compile(SharedLibrary &library, ModuleOp module,
                     CompilerOptions options) {
   options.pipeline.target = library.cpu;
   std::optional<llvm::Expected<std::string>> object;
-  llvm::thread(std::optional(CompilerStackBytes), [&] {
+  runOnLargeStack([&] {
     auto compiler = Compiler::create(*module.getContext(), options);
     object.emplace(compiler
                        ? (*compiler)->emit(module, Compiler::Output::Object)
                        : compiler.takeError());
-  }).join();
+  });
   if (!*object)
     fail(llvm::toString(object->takeError()));
   library.object = std::move(**object);

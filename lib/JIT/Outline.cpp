@@ -2,16 +2,16 @@
 
 #include "latten/JIT/Outline.h"
 #include "Import.h"
+#include "LargeStack.h"
 
 #include "latten/Conversion/KernelName.h"
 #include "latten/Conversion/LoopGraph.h"
 #include "latten/JIT/Compiler.h"
-#include "latten/Pipelines/Planning.h"
+#include "latten/Pipelines/Stages.h"
 #include "latten/Support/Format.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/Support/thread.h"
 
 using namespace mlir;
 using namespace latten;
@@ -119,23 +119,24 @@ LogicalResult OutlineBuilder::build(func::FuncOp function) {
   return success();
 }
 
-Outline latten::outlineProgram(const ProgramKey &key,
+Outline latten::outlineProgram(const ProgramKey &key, Device device,
                                const PipelineOptions &options) {
+  Processor processor = device.isCPU() ? Processor::CPU : Processor::GPU;
   OutlineBuilder builder;
   std::string problem;
   bool isPlanned = false;
-  llvm::thread(std::optional(CompilerStackBytes), [&] {
+  runOnLargeStack([&] {
     MLIRContext context(MLIRContext::Threading::DISABLED);
     ScopedDiagnosticHandler handler(
         &context, [&](Diagnostic &diagnostic) { problem = diagnostic.str(); });
     OwningOpRef<ModuleOp> module = importProgram(context, key);
     PassManager passes(&context, ModuleOp::getOperationName());
     passes.enableVerifier(false);
-    addPlanningPasses(passes, options);
+    addPlanningPasses(passes, processor, options);
     isPlanned =
         succeeded(passes.run(*module)) &&
         succeeded(builder.build(*module->getOps<func::FuncOp>().begin()));
-  }).join();
+  });
   if (!isPlanned)
     fail<latten::Error::Kind::Internal>("cannot plan the program: ", problem);
   return std::move(builder.outline);

@@ -1,15 +1,37 @@
 //===- SizeHistory.cpp - Which sizes of a program vary --------------------===//
 
 #include "SizeHistory.h"
+#include "KeyShapes.h"
 #include "latten/Conversion/LoopGraph.h"
 
 using namespace latten;
 
-void SizeHistory::startProgram(bool isNextHot) {
+llvm::SmallVector<size_t>
+SizeHistory::startProgram(const ProgramKey::Contents &program, bool isNextHot) {
   isHot = isNextHot;
   hasGain = false;
   for (auto &[hash, family] : families)
     family.numVisited = 0;
+
+  llvm::SmallVector<size_t> varying;
+  llvm::SmallVector<TensorDesc, 0> descs = inferDescs(program);
+  size_t numSeen = 0;
+  for (auto [number, value] : llvm::enumerate(program.values)) {
+    bool isProduct = value.kind == OpKind::Matmul;
+    if (!isProduct && getOpInfo(value.kind).opClass != OpClass::Reduction)
+      continue;
+    const TensorDesc &input = descs[value.operands[0]];
+    int64_t length =
+        isProduct ? input.shape.back()
+                  : input.numElements() /
+                        std::max<int64_t>(descs[number].numElements(), 1);
+    if (numSeen == firstLengths.size())
+      firstLengths.push_back(length);
+    if (firstLengths[numSeen++] != length && length <= MaxShortReduction &&
+        !value.isRepeated)
+      varying.push_back(number);
+  }
+  return varying;
 }
 
 /// Whether the bits of a result can depend on the schedule. Those of a product

@@ -9,7 +9,7 @@
 #ifndef LATTEN_JIT_SIZEHISTORY_H
 #define LATTEN_JIT_SIZEHISTORY_H
 
-#include "llvm/ADT/SmallVector.h"
+#include "latten/Trace/Program.h"
 
 #include <unordered_map>
 
@@ -22,7 +22,9 @@ class LoopGraph;
 class SizeHistory {
 public:
   /// A hot program gets code for its own sizes, where that gives the same bits.
-  void startProgram(bool isNextHot);
+  /// Returns its short reductions and products that have had other lengths.
+  llvm::SmallVector<size_t> startProgram(const ProgramKey::Contents &program,
+                                         bool isNextHot);
   /// Called for each kernel of the program, in order.
   void visit(LoopGraph &graph);
   /// Whether being hot would change a kernel of the last program.
@@ -40,6 +42,8 @@ private:
   };
 
   std::unordered_map<size_t, Family> families;
+  /// Of each reduction and product of the first program.
+  std::vector<int64_t> firstLengths;
   bool isHot = false;
   bool hasGain = false;
 };

@@ -3,7 +3,7 @@
 #include "latten/Codegen/CPU/Passes.h"
 #include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Passes.h"
-#include "latten/Pipelines/Planning.h"
+#include "latten/Pipelines/Stages.h"
 #include "latten/Pipelines/ToCPU.h"
 #include "latten/Pipelines/ToGPU.h"
 #include "latten/Transforms/Passes.h"
@@ -15,12 +15,12 @@ using namespace latten;
 
 ArrayRef<StringLiteral> latten::getOptionalPasses() {
   static constexpr StringLiteral names[] = {
-      "lazy-resolve-liveness", "lazy-fold-detach", "lazy-split-to-views",
-      "lazy-simplify"};
+      "lazy-resolve-liveness", "lazy-fold-detach",   "lazy-split-to-views",
+      "lazy-simplify",         "lazy-sink-permutes", "lazy-form-attention"};
   return names;
 }
 
-void latten::addPlanningPasses(OpPassManager &manager,
+void latten::addPlanningPasses(OpPassManager &manager, Processor processor,
                                const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
@@ -35,23 +35,37 @@ void latten::addPlanningPasses(OpPassManager &manager,
   add(createSplitToViewsPass());
   add(createDecomposePass());
   add(createSimplifyPass());
+  add(createSinkPermutesPass());
+  if (processor == Processor::CPU)
+    add(createFormAttentionPass());
   add(createFusePass());
   add(createPlanMemoryPass());
 }
 
+void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
+                                 const PipelineOptions &options) {
+  addPlanningPasses(manager, processor, options);
+  manager.addPass(
+      processor == Processor::GPU
+          ? createCodegenGPUPass(options.hooks)
+          : createCodegenCPUPass({options.target, options.numThreads},
+                                 options.hooks));
+  manager.addPass(createExpandMathPass());
+}
+
+void latten::addLoweringPasses(OpPassManager &manager, Processor processor) {
+  manager.addPass(processor == Processor::GPU ? createConvertToNVVMPass()
+                                              : createConvertToLLVMPass());
+}
+
 void latten::buildToGPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
-  manager.addPass(createCodegenGPUPass(options.hooks));
-  manager.addPass(createExpandMathPass());
-  manager.addPass(createConvertToNVVMPass());
+  addGenerationPasses(manager, Processor::GPU, options);
+  addLoweringPasses(manager, Processor::GPU);
 }
 
 void latten::buildToCPUPipeline(OpPassManager &manager,
                                 const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
-  manager.addPass(createCodegenCPUPass({options.target, options.numThreads},
-                                       options.hooks));
-  manager.addPass(createExpandMathPass());
-  manager.addPass(createConvertToLLVMPass());
+  addGenerationPasses(manager, Processor::CPU, options);
+  addLoweringPasses(manager, Processor::CPU);
 }

@@ -1,5 +1,6 @@
 add_latten_library(LattenRuntime
   Buffer.cpp
+  CPULauncher.cpp
   Driver.cpp
   GPU.cpp
   GPULauncher.cpp

@@ -14,8 +14,9 @@ namespace latten {
 class LibraryGemm {
 public:
   /// Null if there is no cuBLASLt, or it has no algorithm for `launch.gemm`.
-  static std::unique_ptr<LibraryGemm>
-  create(GPU &gpu, const Plan::Launch &launch, bool allowTF32);
+  static std::unique_ptr<LibraryGemm> create(GPU &gpu, const Plan &plan,
+                                             const Plan::Launch &launch,
+                                             bool allowTF32);
   ~LibraryGemm();
   LibraryGemm(const LibraryGemm &) = delete;
   LibraryGemm &operator=(const LibraryGemm &) = delete;
@@ -28,7 +29,7 @@ private:
   struct Matrix;
   LibraryGemm(GPU &gpu, const Plan::Gemm &gemm, cublas::Handle handle)
       : gpu(gpu), gemm(gemm), handle(handle) {}
-  bool choose(const Plan::Launch &launch, bool allowTF32);
+  bool choose(const Plan &plan, const Plan::Launch &launch, bool allowTF32);
   void describe(const Matrix &matrix, cublas::Layout &layout) const;
 
   GPU &gpu;

@@ -16,7 +16,8 @@ void ProgramKey::addValue(const Value &value) {
   Header header{
       value.kind, value.dtype,
       static_cast<uint8_t>(value.isScalar * IsScalar | value.isOwned * IsOwned |
-                           value.isLive * IsLive | value.isReused * IsReused),
+                           value.isLive * IsLive | value.isReused * IsReused |
+                           value.isRepeated * IsRepeated),
       static_cast<uint8_t>(value.absorbed ? *value.absorbed + 1 : 0),
       value.resultIndex};
   llvm::copy(value.operands,
@@ -43,6 +44,7 @@ ProgramKey::Contents ProgramKey::decode() const {
     value.isOwned = header.flags & IsOwned;
     value.isLive = header.flags & IsLive;
     value.isReused = header.flags & IsReused;
+    value.isRepeated = header.flags & IsRepeated;
     if (header.absorbed)
       value.absorbed = header.absorbed - 1;
   }

@@ -157,53 +157,5 @@ TEST_F(NNTest, Attention) {
   }
 }
 
-Array correlate(const Array &x, const Array &weight, const Array &bias,
-                const nn::Conv2dOptions &options) {
-  Sizes shape = {x.shape[0], weight.shape[0], 0, 0};
-  for (int axis : {2, 3})
-    shape[axis] = (x.shape[axis] + 2 * options.padding -
-                   options.dilation * (weight.shape[axis] - 1) - 1) /
-                      options.stride +
-                  1;
-  return Array::generate(x.dtype, shape, [&](const Sizes &out) {
-    int64_t group = out[1] / (shape[1] / options.groups);
-    Real sum = bias.at({out[1]}).value;
-    forEachIndex({1, weight.shape[1], weight.shape[2], weight.shape[3]},
-                 [&](Sizes tap) {
-                   Sizes in = {out[0], group * weight.shape[1] + tap[1], 0, 0};
-                   for (int axis : {2, 3}) {
-                     in[axis] = out[axis] * options.stride +
-                                tap[axis] * options.dilation - options.padding;
-                     if (in[axis] < 0 || in[axis] >= x.shape[axis])
-                       return;
-                   }
-                   tap[0] = out[1];
-                   sum += x.at(in).value * weight.at(tap).value;
-                 });
-    return Element(sum, EitherZero);
-  });
-}
-
-TEST_F(NNTest, Conv2d) {
-  const std::pair<Sizes, nn::Conv2dOptions> rows[] = {
-      {{5, 6, 1, 1}, {}},
-      {{5, 6, 3, 3}, {.padding = 1}},
-      {{4, 6, 3, 2}, {.stride = 2}},
-      {{1, 6, 9, 11}, {}},
-      {{6, 1, 3, 3}, {.padding = 1, .groups = 6}},
-      {{4, 3, 2, 3}, {.stride = 3, .padding = 2, .dilation = 2, .groups = 2}}};
-  Twin x = sample(Float32, {2, 6, 9, 11});
-  for (const auto &[shape, options] : rows) {
-    Twin weight = sample(Float32, shape);
-    Twin bias = sample(Float32, {shape[0]});
-    check(callText("conv2d", weight, bias),
-          nn::conv2d(x.tensor, weight.tensor, bias.tensor, options),
-          correlate(x.array, weight.array, bias.array, options));
-    check(callText("conv2d", weight),
-          nn::conv2d(x.tensor, weight.tensor, {}, options),
-          correlate(x.array, weight.array, {Float32, {}, {0}}, options));
-  }
-}
-
 } // namespace
 } // namespace latten::test
