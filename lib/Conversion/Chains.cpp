@@ -195,7 +195,7 @@ Locals::Locals(ArrayRef<Link> links) {
 
 static Chain::Stage buildStage(const Link &link, const Locals &memory) {
   const LoopGraph &graph = link.kernel->lowered.graph;
-  SmallVector<int64_t> extents(graph.extents);
+  SmallVector<int64_t, 8> extents = graph.extents;
   extents[link.row] = link.count;
   SmallVector<IndexExpr> variables;
   for (auto [axis, extent] : llvm::enumerate(extents))

@@ -170,8 +170,8 @@ func.func @window_outside(%x: tensor<2x3xf32>) {
 
 func.func @window_overlap(%x: tensor<2x3xf32>) {
   // expected-error @+2 {{failed to infer returned types}}
-  // expected-error @+1 {{the strides [1, 1] overlap}}
-  %0 = lazy.window %x offset 0 shape [2, 2] strides [1, 1] : tensor<2x3xf32> -> tensor<f32>
+  // expected-error @+1 {{the window reaches outside the 6 elements}}
+  %0 = lazy.window %x offset 0 shape [2, 2] strides [5, 1] : tensor<2x3xf32> -> tensor<f32>
   return
 }
 

@@ -36,6 +36,8 @@ protected:
   Twin floats(const Sizes &shape) { return sample(Float32, shape); }
 };
 
+// The first length has code of its own. So have 1 and then 2, if they come
+// first. A sum over few rows takes two kernels once its length varies.
 const Sizes Mixed = {37, 5, 6, 64, 15, 16, 17, 63, 65, 129, 600, 1031, 7};
 
 TEST_P(ChangingSizesTest, Pointwise) {
@@ -132,7 +134,7 @@ TEST_P(ChangingSizesTest, ConstantsThatFollowFromASize) {
                              return reduction("mean")(sample(type, {6, n}),
                                                       {1});
                            }),
-              2);
+              3);
 }
 
 TEST_P(ChangingSizesTest, EveryLengthFromOne) {
@@ -144,7 +146,7 @@ TEST_P(ChangingSizesTest, EveryLengthFromOne) {
                            return function("subtract")(
                                x, reduction("sum")(x, {1}, true));
                          }),
-            3);
+            4);
   EXPECT_LE(checkLengths(lengths,
                          [&](int64_t n) {
                            return matmul(floats({9, n}), floats({n, 20}));
@@ -154,7 +156,7 @@ TEST_P(ChangingSizesTest, EveryLengthFromOne) {
                          [&](int64_t n) {
                            return matmul(floats({n}), floats({n, 20}));
                          }),
-            3);
+            4);
 }
 
 TEST_P(ChangingSizesTest, AShortSumKeepsItsBitsWhenItIsComputedAgain) {

@@ -42,7 +42,7 @@ TEST_F(CompileLogTest, NamesWhatDiffers) {
   Tensor again = sum(tanh(z), 0);
   EXPECT_EQ(logOf(again), "");
 
-  materialize(-x[Slice{0, 2}]);
+  expectReason(-x[Slice{0, 2}], "op 0 is slice, and was exp");
   expectReason(-x[Slice{1, 3}],
                "the offset of op 0 (slice) has changed, and is "
                "an argument from now on");
