@@ -109,6 +109,8 @@ static PyObject *applyInSlot(PyObject *lhs, PyObject *rhs) {
     error.restore();
   } catch (const std::bad_alloc &) {
     PyErr_NoMemory();
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
   }
   return nullptr;
 }

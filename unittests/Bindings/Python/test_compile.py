@@ -63,11 +63,8 @@ def test_numbers_follow_python_and_compile_nothing():
         if step > 1:
             assert lt.stats().programs_compiled == before.programs_compiled
             assert lt.stats().kernels_compiled == before.kernels_compiled
-        for result, expected in zip(results, update(x, float(rate), step)):
-            assert (result.dtype, result.tolist()) == (
-                expected.dtype,
-                expected.tolist(),
-            )
+        for ours, plain in zip(results, update(x, float(rate), step), strict=True):
+            assert (ours.dtype, ours.tolist()) == (plain.dtype, plain.tolist())
     assert compiled.num_recordings == 1
 
 
@@ -129,7 +126,7 @@ def test_training_matches_plain_mode():
         labels = lt.asarray([0, 1, 1, 0])
         return [step(labels, 0.5 / (n + 1)).item() for n in range(6)], np.asarray(w)
 
-    for ours, plain in zip(train(lt.compile), train(lambda function: function)):
+    for ours, plain in zip(train(lt.compile), train(lambda fn: fn), strict=True):
         np.testing.assert_allclose(ours, plain, rtol=1e-5)
 
 

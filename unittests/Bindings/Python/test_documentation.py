@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 
 import latten as lt
+import pytest
 from mypy import api as mypy
 
-MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
+DOCS = Path(__file__).parents[3] / "docs"
 
 PROGRAM = """
 import latten as lt
@@ -19,12 +20,14 @@ with lt.no_grad():
     best: lt.Tensor = lt.topk(x, 1).indices
 size: int = lt.sum(x, axis=0, keepdims=True).shape[0]
 lt.materialize(x, *lt.unstack(x))
+lt.compile(lt.exp)("wrong")  # type: ignore[arg-type]
 lt.exp("wrong")  # type: ignore[arg-type]
 """
 
 
-def test_the_manual_runs():
-    outcome = doctest.testfile(str(MANUAL), module_relative=False)
+@pytest.mark.parametrize("page", ["python.md", "compile.md"])
+def test_the_manual_runs(page):
+    outcome = doctest.testfile(str(DOCS / page), module_relative=False)
     assert outcome.attempted
     assert not outcome.failed
 
