@@ -1,6 +1,7 @@
 add_library(latten SHARED
   Autograd.cpp
   Compile.cpp
+  Convolution.cpp
   Creation.cpp
   DirectCall.cpp
   Execution.cpp

@@ -105,9 +105,12 @@ ArrayRef<int64_t> lazy::getReducedAxes(Operation *reduction) {
 }
 
 bool lazy::isShortReduction(Operation *op) {
-  return hasClass(op, OpClass::Reduction) &&
-         latten::isShortReduction(getDesc(op->getOperand(0)).shape,
-                                  getReducedAxes(op));
+  if (!hasClass(op, OpClass::Reduction))
+    return false;
+  TensorDesc input = getDesc(op->getOperand(0));
+  return latten::isShortReduction(input.shape, getReducedAxes(op)) &&
+         (!op->getDiscardableAttr(VaryingAttrName) ||
+          input.numElements() <= getDesc(op->getResult(0)).numElements());
 }
 
 //===----------------------------------------------------------------------===//

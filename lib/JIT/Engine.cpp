@@ -2,79 +2,28 @@
 
 #include "latten/JIT/Engine.h"
 #include "Import.h"
+#include "OffsetHistory.h"
+#include "PlanCache.h"
 #include "Session.h"
 
 #include "latten/Codegen/CPU/Target.h"
-#include "latten/Runtime/Counters.h"
 #include "latten/Runtime/GPU.h"
-#include "latten/Runtime/Profile.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
-
-#include <chrono>
-#include <list>
-#include <unordered_map>
 
 using namespace latten;
 using llvm::ArrayRef;
 
-/// The plan cache forgets the least recently used beyond either of these, which
-/// also frees machine code that no other plan has.
-static constexpr size_t MaxPlans = 1024;
-static constexpr size_t MaxKeyWords = 8 << 20;
-
-class Engine::PlanCache {
-public:
-  std::shared_ptr<const Plan> find(ArrayRef<int64_t> key) {
-    std::lock_guard lock(mutex);
-    // A loop asks for the same plan again, and comparing is faster than
-    // hashing.
-    if (!entries.empty() && ArrayRef(entries.front().key) == key)
-      return entries.front().plan;
-    auto found = index.find(key);
-    if (found == index.end())
-      return nullptr;
-    entries.splice(entries.begin(), entries, found->second);
-    return found->second->plan;
-  }
-
-  void insert(ArrayRef<int64_t> key, std::shared_ptr<const Plan> plan) {
-    std::lock_guard lock(mutex);
-    entries.push_front({key.vec(), std::move(plan)});
-    index.emplace(entries.front().key, entries.begin());
-    numWords += key.size();
-    while (entries.size() > MaxPlans ||
-           (numWords > MaxKeyWords && entries.size() > 1)) {
-      numWords -= entries.back().key.size();
-      index.erase(entries.back().key);
-      entries.pop_back();
-    }
-  }
-
-private:
-  struct Entry {
-    std::vector<int64_t> key;
-    std::shared_ptr<const Plan> plan;
-  };
-  struct Hash {
-    size_t operator()(ArrayRef<int64_t> key) const {
-      return llvm::xxh3_64bits(
-          ArrayRef(reinterpret_cast<const uint8_t *>(key.data()),
-                   key.size() * sizeof(int64_t)));
-    }
-  };
-
-  std::mutex mutex;
-  std::list<Entry> entries;
-  std::unordered_map<ArrayRef<int64_t>, std::list<Entry>::iterator, Hash> index;
-  size_t numWords = 0;
-};
+/// Code for many sizes is a little slower. After both this many runs and this
+/// many instructions, code for just these sizes is likely to repay its compile.
+static constexpr int64_t HotRuns = 50;
+static constexpr int64_t HotWork = 200'000'000;
 
 Engine::Engine(CompilerOptions given)
-    : options(std::move(given)), plans(std::make_unique<PlanCache>()) {
+    : options(std::move(given)), plans(std::make_unique<PlanCache>()),
+      offsets(std::make_unique<OffsetHistory>()) {
   PipelineOptions &pipeline = options.pipeline;
   llvm::Expected<CPUTarget> target = CPUTarget::lookup(pipeline.target);
   if (!target)
@@ -97,36 +46,53 @@ Engine::Engine(CompilerOptions given)
 
 Engine::~Engine() = default;
 
-std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key) {
+static int64_t countRunsUntilHot(const Plan &plan) {
+  double work = 1;
+  for (const Plan::Launch &launch : plan.launches)
+    work += launch.parameters.empty() ? 0 : static_cast<double>(launch.work);
+  return std::max(HotRuns, static_cast<int64_t>(HotWork / work));
+}
+
+std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key, bool isHot) {
   std::lock_guard lock(compileMutex);
-  if (std::shared_ptr<const Plan> plan = plans->find(key.getWords()))
+  if (std::shared_ptr<const Plan> plan =
+          isHot ? nullptr : plans->find(key.getWords()).plan)
     return plan;
-
-  ProfileSpan span("compilation", "compile");
-  auto start = std::chrono::steady_clock::now();
-  auto plan = std::make_shared<const Plan>(session->compile(key));
-  ++counters.programs_compiled;
-  counters.compile_nanoseconds +=
-      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
-          .count();
-
-  plans->insert(key.getWords(), plan);
+  auto plan = std::make_shared<const Plan>(session->compile(key, isHot));
+  plans->insert(key.getWords(), plan,
+                !isHot && session->canSpecialize() ? countRunsUntilHot(*plan)
+                                                   : 0);
   return plan;
 }
 
-std::shared_ptr<const Plan> Engine::getPlan(const ProgramKey &key,
-                                            ArrayRef<Memory> inputs) {
-  std::shared_ptr<const Plan> plan = plans->find(key.getWords());
-  return plan ? std::move(plan) : compile(key);
+std::shared_ptr<const Plan> Engine::find(const ProgramKey &key) {
+  auto [plan, becomesHot] = plans->find(key.getWords());
+  return becomesHot ? compile(key, /*isHot=*/true) : std::move(plan);
+}
+
+Engine::Run Engine::run(const ProgramKey &key, ArrayRef<Memory> inputs) {
+  std::shared_ptr<const Plan> plan = find(key);
+  std::optional<OffsetHistory::Moving> moving;
+  PooledVector<Memory> withOffsets;
+  if (!plan && (moving = offsets->generalize(key))) {
+    plan = find(moving->key);
+    withOffsets.assign(inputs.begin(), inputs.end());
+    for (int64_t &offset : moving->offsets)
+      withOffsets.push_back({nullptr, reinterpret_cast<std::byte *>(&offset)});
+    inputs = withOffsets;
+  }
+  if (!plan)
+    plan = compile(moving ? moving->key : key, /*isHot=*/false);
+  Plan::Outcome outcome = plan->run(inputs, getNumThreads());
+  return {std::move(plan), std::move(outcome)};
 }
 
 llvm::SmallVector<NewFault, 0> Engine::evaluate(ArrayRef<Node *> roots) {
   Program program(roots);
   if (program.empty())
     return {};
-  std::shared_ptr<const Plan> plan =
-      getPlan(program.getKey(), program.getInputs());
-  return program.commit(*plan, plan->run(program.getInputs(), getNumThreads()));
+  auto [plan, outcome] = run(program.getKey(), program.getInputs());
+  return program.commit(*plan, std::move(outcome));
 }
 
 std::string latten::printProgram(ArrayRef<Node *> roots) {

@@ -40,7 +40,8 @@ static Value importAbsorbing(ImplicitLocOpBuilder &builder,
 }
 
 OwningOpRef<ModuleOp> latten::importProgram(MLIRContext &context,
-                                            const ProgramKey &key) {
+                                            const ProgramKey &key,
+                                            ArrayRef<size_t> varying) {
   context.loadDialect<LazyDialect, func::FuncDialect>();
   ImplicitLocOpBuilder builder(UnknownLoc::get(&context), &context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(builder.getLoc());
@@ -96,6 +97,9 @@ OwningOpRef<ModuleOp> latten::importProgram(MLIRContext &context,
     values.push_back(created->getResult(op.resultIndex));
   }
 
+  for (size_t number : varying)
+    values[number].getDefiningOp()->setAttr(VaryingAttrName,
+                                            builder.getUnitAttr());
   for (auto [id, value] : llvm::enumerate(program.values))
     if (value.isLive)
       LiveOp::create(builder, values[id], static_cast<int64_t>(id),

@@ -25,9 +25,10 @@ private:
 
 /// A module with the function `main`. The `id` of each `lazy.live` is the
 /// number of its value in `key`. Each dynamic window or write adds an argument
-/// for its offset.
-mlir::OwningOpRef<mlir::ModuleOp> importProgram(mlir::MLIRContext &context,
-                                                const ProgramKey &key);
+/// for its offset. The values `varying` get `lazy.varying`.
+mlir::OwningOpRef<mlir::ModuleOp>
+importProgram(mlir::MLIRContext &context, const ProgramKey &key,
+              llvm::ArrayRef<size_t> varying = {});
 
 } // namespace latten
 

@@ -33,7 +33,8 @@ GPULauncher::GPULauncher(const Plan &plan, GPU &gpu, bool allowTF32)
                                 ": it takes ", launch.units, " blocks");
     tableStarts.push_back(reserve(launch.arguments.size()));
     std::unique_ptr<LibraryGemm> product =
-        launch.gemm ? LibraryGemm::create(gpu, launch, allowTF32) : nullptr;
+        launch.gemm ? LibraryGemm::create(gpu, plan, launch, allowTF32)
+                    : nullptr;
     if (product)
       workspaceBytes = std::max(
           workspaceBytes, static_cast<int64_t>(product->getWorkspaceBytes()));

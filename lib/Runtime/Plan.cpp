@@ -1,66 +1,28 @@
 //===- Plan.cpp - Running a compiled program ------------------------------===//
 
 #include "latten/Runtime/Plan.h"
+#include "CPULauncher.h"
 #include "GPULauncher.h"
 
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Profile.h"
-#include "latten/Runtime/Threads.h"
-
-#include "llvm/Support/MathExtras.h"
 
 #include <cstring>
+#include <numeric>
 
 using namespace latten;
-
-/// About three microseconds: below it, handing over work and moving its data
-/// between cores takes longer than the threads save.
-static constexpr int64_t MinThreadedWork = 32768;
-
-static bool isThreaded(const Plan::Launch &launch) {
-  return launch.units > 1 && launch.work >= MinThreadedWork;
-}
-
-static void runOnCPU(const Plan &plan,
-                     llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
-                     int numThreads) {
-  ThreadTeam team(llvm::any_of(plan.launches, isThreaded) ? numThreads : 1);
-  // Whole pages, so that one thread's prefetches take no line from another.
-  auto scratchStride =
-      static_cast<int64_t>(llvm::alignTo(plan.scratchBytes, 4096));
-  Memory scratch;
-  if (plan.scratchBytes)
-    scratch = Memory::allocate(scratchStride * team.size());
-  size_t mostArguments = 0;
-  for (const Plan::Launch &launch : plan.launches)
-    mostArguments = std::max(mostArguments, launch.arguments.size());
-  PooledVector<std::byte *> addresses;
-  addresses.reserve(mostArguments + 1);
-
-  team.lead([&] {
-    for (const Plan::Launch &launch : plan.launches) {
-      ProfileSpan span("kernel", launch.name);
-      addresses.clear();
-      for (Plan::Place place : launch.arguments)
-        addresses.push_back(memoryOf(place).data + place.offset);
-      addresses.push_back(reinterpret_cast<std::byte *>(
-          const_cast<int64_t *>(launch.parameters.data())));
-      auto function = reinterpret_cast<Plan::CPUFunction>(launch.function);
-      auto runUnits = [&](int64_t first, int64_t end, int member) {
-        function(addresses.data(), first, end,
-                 scratch.data + member * scratchStride);
-      };
-      if (isThreaded(launch))
-        team.run(launch.units, runUnits);
-      else
-        runUnits(0, launch.units, 0);
-    }
-  });
-}
 
 void Plan::prepareFor(Device gpu, bool allowTF32) {
   launcher = std::make_shared<GPULauncher>(*this, GPU::get(gpu), allowTF32);
   device = gpu;
+}
+
+int64_t Plan::getAlignment(Place place) const {
+  size_t firstAdvance = inputDescs.size() + allocations.size();
+  int64_t step = place.buffer < firstAdvance
+                     ? 0
+                     : advances[place.buffer - firstAdvance].step;
+  return std::gcd(GPUAlignment, std::gcd(place.offset, step));
 }
 
 Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
@@ -70,7 +32,7 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
   if (launcher)
     inputs = placed = launcher->placeInputs(*this, inputs);
   PooledVector<Memory> allocated;
-  allocated.reserve(allocations.size());
+  allocated.reserve(allocations.size() + advances.size());
   for (int64_t bytes : allocations)
     allocated.push_back(Memory::allocate(bytes, device));
   auto memoryOf = [&](Place place) -> const Memory & {
@@ -78,6 +40,15 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
                ? inputs[place.buffer]
                : allocated[place.buffer - inputs.size()];
   };
+
+  for (auto [buffer, count, step, most] : advances) {
+    uint64_t steps = 0;
+    inputs[count].read(&steps, sizeof(steps));
+    allocated.push_back(
+        memoryOf({buffer, 0})
+            .advance(step *
+                     static_cast<int64_t>(std::min<uint64_t>(steps, most))));
+  }
 
   Outcome outcome;
   outcome.results.reserve(results.size());

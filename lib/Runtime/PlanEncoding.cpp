@@ -21,14 +21,26 @@ static void visit(Plan &plan, Word word) {
   auto place = [&](Plan::Place &where) {
     word(where.buffer);
     word(where.offset);
+    word(where.step);
   };
   list(plan.inputDescs, bytes);
   list(plan.resultDescs, bytes);
   list(plan.allocations, word);
+  list(plan.advances, [&](Plan::Advance &advance) {
+    word(advance.buffer);
+    word(advance.count);
+    word(advance.step);
+    word(advance.most);
+  });
   list(plan.launches, [&](Plan::Launch &launch) {
     list(launch.arguments, place);
     word(launch.units);
     word(launch.work);
+    list(launch.parameters, word);
+    word(launch.blocks.numLaunches);
+    word(launch.blocks.rows);
+    word(launch.blocks.size);
+    word(launch.blocks.localBytes);
   });
   list(plan.reports, [&](Plan::Report &report) { place(report.place); });
   list(plan.results, place);

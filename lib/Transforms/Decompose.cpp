@@ -3,6 +3,7 @@
 #include "Utils.h"
 
 #include "IREmitter.h"
+#include "latten/Ops/Softmax.h"
 #include "latten/Transforms/Passes.h"
 
 #include <numeric>
@@ -28,7 +29,7 @@ static Term decomposeEmpty(IREmitter &emitter, PrimitiveOp op,
     return {};
   if (hasClass(op, OpClass::Update))
     return operands[0];
-  if (isa<SumOp, MatmulOp>(op))
+  if (isa<SumOp, MatmulOp, AttendOp>(op))
     return emitter.constant(desc, 0);
   uint64_t identity = getIdentity(getCombiner(op.getKind()), desc.dtype);
   return emitter.constant(desc, Scalar::fromBits(desc.dtype, identity));
@@ -64,10 +65,10 @@ static Term decomposeCheck(IREmitter &emitter, CheckIndexOp op, Term indices,
 }
 
 /// Tiles would be mostly padding if any of the three sizes is tiny.
-static bool isBetterAsSum(Term lhs, Term rhs) {
+static bool isBetterAsSum(Term lhs, Term rhs, bool depthVaries) {
   Shape shape = lhs.shape();
   return shape[shape.size() - 2] == 1 || rhs.shape().back() == 1 ||
-         shape.back() <= MaxShortReduction;
+         shape.back() <= (depthVaries ? 1 : MaxShortReduction);
 }
 
 static Term multiplyAsSum(Term lhs, Term rhs) {
@@ -96,7 +97,8 @@ static Term multiplyAsSum(Term lhs, Term rhs) {
 
 static Term decomposeAccumulation(PrimitiveOp op, ArrayRef<Term> operands) {
   DType type = operands[0].dtype();
-  bool asSum = isa<MatmulOp>(op) && isBetterAsSum(operands[0], operands[1]);
+  bool asSum = isa<MatmulOp>(op) && isBetterAsSum(operands[0], operands[1],
+                                                  op->hasAttr(VaryingAttrName));
   auto scatter = dyn_cast<ScatterOp>(*op);
   if ((!isHalf(type) && !asSum) || (scatter && !scatter.getAccumulate()))
     return {};
@@ -105,6 +107,16 @@ static Term decomposeAccumulation(PrimitiveOp op, ArrayRef<Term> operands) {
     wide.push_back(convert(operand, computeType(operand.dtype())));
   return convert(asSum ? multiplyAsSum(wide[0], wide[1])
                        : apply(op.getKind(), wide, packAttributes(op)),
+                 type);
+}
+
+static Term decomposeAttention(Term scores, Term values) {
+  DType type = scores.dtype();
+  Term weights = softmax(convert(scores, computeType(type)));
+  values = convert(values, computeType(type));
+  return convert(isBetterAsSum(weights, values, /*depthVaries=*/false)
+                     ? multiplyAsSum(weights, values)
+                     : apply(OpKind::Matmul, {weights, values}),
                  type);
 }
 
@@ -119,6 +131,7 @@ static void decompose(PrimitiveOp op, int64_t checkNumber) {
   if (hasClass(op, OpClass::Pointwise) || hasClass(op, OpClass::View))
     return;
 
+  Operation *before = op->getPrevNode();
   SmallVector<Term> operands;
   for (Value operand : op->getOperands())
     operands.push_back(emitter.wrap(operand));
@@ -127,11 +140,17 @@ static void decompose(PrimitiveOp op, int64_t checkNumber) {
     replacement = decomposeConcat(emitter, concat, operands);
   else if (auto check = dyn_cast<CheckIndexOp>(*op))
     replacement = decomposeCheck(emitter, check, operands[0], checkNumber);
+  else if (!replacement && isa<AttendOp>(op))
+    replacement = decomposeAttention(operands[0], operands[1]);
   else if (!replacement &&
            isa<SumOp, ProdOp, CumsumOp, MatmulOp, ScatterOp>(op))
     replacement = decomposeAccumulation(op, operands);
   if (!replacement)
     return;
+  for (Operation *made = op->getPrevNode(); made != before;
+       made = made->getPrevNode())
+    if (op->hasAttr(VaryingAttrName) && hasClass(made, OpClass::Reduction))
+      made->setAttr(VaryingAttrName, emitter.getBuilder().getUnitAttr());
   op->getResult(0).replaceAllUsesWith(emitter.unwrap(replacement));
   op->erase();
 }

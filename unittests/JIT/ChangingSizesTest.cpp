@@ -135,6 +135,58 @@ TEST_P(ChangingSizesTest, ConstantsThatFollowFromASize) {
               2);
 }
 
+TEST_P(ChangingSizesTest, EveryLengthFromOne) {
+  Sizes lengths(40);
+  std::iota(lengths.begin(), lengths.end(), 1);
+  EXPECT_LE(checkLengths(lengths,
+                         [&](int64_t n) {
+                           Twin x = floats({50, n});
+                           return function("subtract")(
+                               x, reduction("sum")(x, {1}, true));
+                         }),
+            3);
+  EXPECT_LE(checkLengths(lengths,
+                         [&](int64_t n) {
+                           return matmul(floats({9, n}), floats({n, 20}));
+                         }),
+            3);
+  EXPECT_LE(checkLengths(lengths,
+                         [&](int64_t n) {
+                           return matmul(floats({n}), floats({n, 20}));
+                         }),
+            3);
+}
+
+TEST_P(ChangingSizesTest, AShortSumKeepsItsBitsWhenItIsComputedAgain) {
+  for (int64_t length : {9, 20, 3, 4}) {
+    Tensor x = sample(Float32, {500, length}, Values::Spread).tensor;
+    Tensor first = sum(x, 1) + 0;
+    Tensor copy = clone(first);
+    materialize(copy);
+    // The same program as for the earlier lengths, in which the sum is long.
+    if (length > 4)
+      first = sum(x, 1) + 0;
+    Tensor again = -first;
+    materialize(again);
+    EXPECT_EQ(bytesOf(-again), bytesOf(copy)) << length;
+  }
+}
+
+TEST_P(ChangingSizesTest, AHotSizeGetsItsOwnCodeAndTheSameBits) {
+  Tensor weight = sample(Float32, {300, 200}, Values::Spread).tensor;
+  auto compute = [&](const Tensor &x) {
+    return bytesOf(nn::softmax(tanh(matmul(x, weight)), 0));
+  };
+  compute(floats({50, 300}).tensor);
+  Tensor x = sample(Float32, {701, 300}, Values::Spread).tensor;
+  std::vector<std::byte> first = compute(x);
+  Stats before = stats();
+  for (int run = 0; run < 100; ++run)
+    ASSERT_EQ(compute(x), first) << run;
+  EXPECT_EQ(stats().programs_compiled - before.programs_compiled, 1);
+  EXPECT_EQ(stats().kernels_compiled - before.kernels_compiled, 1);
+}
+
 LATTEN_FOR_EACH_CPU(ChangingSizesTest);
 
 } // namespace

@@ -33,6 +33,9 @@ inline constexpr llvm::StringLiteral DonatedAttrName = "lazy.donated";
 /// On a function result: the `id` of the `lazy.live` that it stores.
 inline constexpr llvm::StringLiteral LiveAttrName = "lazy.live";
 
+/// On a reduction or a product: its length changes from run to run, so it gets
+/// the code of a long one even while it is short.
+inline constexpr llvm::StringLiteral VaryingAttrName = "lazy.varying";
 /// On a generated function: text that determines its code.
 inline constexpr llvm::StringLiteral KernelKeyAttrName = "lazy.key";
 
@@ -66,7 +69,8 @@ mlir::Operation *createPrimitive(mlir::OpBuilder &builder, mlir::Location loc,
 mlir::Value createConstant(mlir::OpBuilder &builder, mlir::Location loc,
                            const Splat &splat);
 
-/// Whether `op` is a reduction for which `isShortReduction` holds.
+/// Whether `op` is a reduction for which `isShortReduction` holds, and whose
+/// length does not vary.
 bool isShortReduction(mlir::Operation *op);
 
 /// If `op` is a view of consecutive elements in row-major order, the position

@@ -10,6 +10,8 @@
 
 namespace latten {
 
+class OffsetHistory;
+class PlanCache;
 class Session;
 
 /// Runs programs under one set of options, compiling each structure once. Any
@@ -25,17 +27,21 @@ public:
   /// Stores `roots`, which the caller holds. If it throws, no node has changed.
   llvm::SmallVector<NewFault, 0> evaluate(llvm::ArrayRef<Node *> roots);
 
-  /// The plan to run on `inputs`, compiled if it is new. The caller has a
-  /// `Program` or a `RunScope`.
-  std::shared_ptr<const Plan> getPlan(const ProgramKey &key,
-                                      llvm::ArrayRef<Memory> inputs);
+  struct Run {
+    std::shared_ptr<const Plan> plan;
+    Plan::Outcome outcome;
+  };
+  /// Compiles the program if it is new. The caller has a `Program` or a
+  /// `RunScope`.
+  Run run(const ProgramKey &key, llvm::ArrayRef<Memory> inputs);
 
 private:
-  class PlanCache;
-  std::shared_ptr<const Plan> compile(const ProgramKey &key);
+  std::shared_ptr<const Plan> find(const ProgramKey &key);
+  std::shared_ptr<const Plan> compile(const ProgramKey &key, bool isHot);
 
   CompilerOptions options;
   std::unique_ptr<PlanCache> plans;
+  std::unique_ptr<OffsetHistory> offsets;
   std::mutex compileMutex;
   std::unique_ptr<Session> session;
 };
