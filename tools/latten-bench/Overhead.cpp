@@ -87,3 +87,13 @@ static void timeCompiledCall(benchmark::State &state) {
   timeWarm(state, numOps, [&] { materialize(function(arguments, {++rate})); });
 }
 BENCHMARK(timeCompiledCall)->Name("compiled_call")->Arg(1)->Arg(100);
+
+/// A reversed argument keeps the call from running its plan directly.
+static void timeReplay(benchmark::State &state) {
+  CompiledFunction function = compile([](const Tensors &in) {
+    return Tensors{addRepeatedly(clone(in[0]), 99)};
+  });
+  Tensors arguments = {flip(makeInput())};
+  timeWarm(state, 100, [&] { materialize(function(arguments)); });
+}
+BENCHMARK(timeReplay)->Name("compiled_replay")->Unit(benchmark::kMicrosecond);
