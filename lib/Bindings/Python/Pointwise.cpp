@@ -117,13 +117,13 @@ static PyObject *applyInSlot(PyObject *lhs, PyObject *rhs) {
 
 /// Comes after the methods, since defining one resets its slot.
 static void fillSlots() {
-  static constexpr char Add[] = "add", Sub[] = "sub", Mul[] = "mul",
-                        Div[] = "truediv";
+  static constexpr char addName[] = "add", subName[] = "sub", mulName[] = "mul",
+                        divName[] = "truediv";
   PyNumberMethods &slots = *tensorType->tp_as_number;
-  slots.nb_add = applyInSlot<add, Add>;
-  slots.nb_subtract = applyInSlot<subtract, Sub>;
-  slots.nb_multiply = applyInSlot<multiply, Mul>;
-  slots.nb_true_divide = applyInSlot<divide, Div>;
+  slots.nb_add = applyInSlot<add, addName>;
+  slots.nb_subtract = applyInSlot<subtract, subName>;
+  slots.nb_multiply = applyInSlot<multiply, mulName>;
+  slots.nb_true_divide = applyInSlot<divide, divName>;
 }
 
 void python::bindPointwise(nb::module_ &module, TensorClass &tensor) {
