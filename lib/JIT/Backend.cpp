@@ -44,7 +44,7 @@ Expected<Machine> Machine::lookup(StringRef name) {
 /// Whether Latten's loop passes stand in for LLVM's loop strength reduction.
 /// Only on x86 have the two been compared.
 static bool usesLoopPasses(const TargetMachine &machine) {
-  return machine.getTargetTriple().isX86() && !getenv("JIT_LSR");
+  return machine.getTargetTriple().isX86();
 }
 
 namespace {

@@ -12,6 +12,16 @@
 // RUN: FileCheck %s --check-prefix=AGAIN < printed
 // AGAIN: [1, 2], [3, 0.1]
 
+// A file is replaced, not written over, so a second name keeps the old one.
+// RUN: ln printed before
+// RUN: latten-run two.mlir --entry=negate --input=x.npy -o printed
+// RUN: FileCheck %s --check-prefix=AGAIN < before
+// RUN: not diff printed before
+
+// RUN: env LATTEN_TF32=yes not latten-run two.mlir --entry=negate 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=TF32
+// TF32: LATTEN_TF32 must be from 0 to 1, not 'yes'
+
 // Of several functions, `main` is the default.
 // RUN: sed s/negate/main/ two.mlir | latten-run - --input=y.npy | FileCheck %s --check-prefix=AGAIN
 
