@@ -82,22 +82,6 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
   state.counters["share_of_peak"] = flops / median(times) / peak;
 }
 
-/// Recording, finding the plan, running it on 8 floats, and freeing the nodes.
-static void timeRecording(benchmark::State &state) {
-  constexpr int ops = 100;
-  Tensor x = random::normal({8});
-  materialize(x);
-  for ([[maybe_unused]] auto iteration : state) {
-    Tensor y = x;
-    for (int i = 0; i < ops; ++i)
-      y = y + x;
-    materialize(y);
-  }
-  state.counters["per_op"] =
-      benchmark::Counter(ops, benchmark::Counter::kIsIterationInvariantRate |
-                                  benchmark::Counter::kInvert);
-}
-
 static void registerUsual(bool isLarge) {
   for (const Workload &workload : getWorkloads())
     if (int64_t size = isLarge ? workload.largeSize : workload.size)
@@ -105,8 +89,6 @@ static void registerUsual(bool isLarge) {
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond);
   registerCompilation();
-  benchmark::RegisterBenchmark("record_chain", timeRecording)
-      ->Unit(benchmark::kMicrosecond);
 }
 
 int main(int argc, char **argv) {
