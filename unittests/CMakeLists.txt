@@ -63,6 +63,7 @@ target_link_libraries(LattenTestHarness PUBLIC
 # What each op computes.
 add_latten_unittest(LattenAPITests
   API/AttentionTest.cpp
+  API/ConvolutionTest.cpp
   API/CreationTest.cpp
   API/HostMemoryTest.cpp
   API/IndexingTest.cpp
@@ -84,8 +85,11 @@ add_latten_unittest(LattenProgramTests
   API/BadInputTest.cpp
   API/FunctorTest.cpp
   API/HardCasesTest.cpp
+  Conversion/ChainsTest.cpp
   JIT/ChangingSizesTest.cpp
+  JIT/CompileLogTest.cpp
   JIT/LazinessTest.cpp
+  JIT/MovingOffsetsTest.cpp
   Runtime/ThreadsTest.cpp
   Trace/FaultsTest.cpp
   Transforms/RandomProgramTest.cpp

@@ -11,11 +11,14 @@ add_latten_library(LattenJIT
   HoistAddresses.cpp
   Import.cpp
   KernelCompiler.cpp
+  KeyShapes.cpp
+  LargeStack.cpp
   Linker.cpp
   Loader.cpp
   OffsetHistory.cpp
   Outline.cpp
   PerfMap.cpp
+  PlanCache.cpp
   ReadPlan.cpp
   Session.cpp
   SharedLibrary.cpp

@@ -102,6 +102,9 @@ static std::string findDifference(const Contents &now, const Contents &then) {
     if (describeLife(value) != describeLife(old))
       return format(name, " is ", describeLife(value), ", and was ",
                     describeLife(old));
+    if (value.isRepeated != old.isRepeated)
+      return format(name, value.isRepeated ? " is" : " is not",
+                    " computed again");
     if (value.absorbed != old.absorbed)
       return format("whether ", name, " absorbs a product has changed");
   }

@@ -2,6 +2,7 @@
 
 #include "KernelCompiler.h"
 #include "Dumper.h"
+#include "LargeStack.h"
 
 #include "latten/Conversion/Math.h"
 #include "latten/Dialect/LazyOps.h"
@@ -19,7 +20,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
 
-#include <pthread.h>
+#include <deque>
 
 using namespace mlir;
 using namespace latten;
@@ -46,28 +47,15 @@ Operation *latten::getCodeModule(ModuleOp module) {
 }
 
 /// Calls `work` with each number below `count`, on a thread each. The caller is
-/// number 0, and the others are left out if no thread can be started, where
-/// `llvm::thread` would end the process. None remains, so `fork` is safe.
+/// number 0, and the others are left out if no thread can be started. None
+/// remains, so `fork` is safe.
 static void runOnThreads(size_t count, function_ref<void(size_t)> work) {
-  std::vector<std::function<void()>> tasks(count);
-  SmallVector<pthread_t> threads;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, CompilerStackBytes);
-  auto start = [](void *task) -> void * {
-    (*static_cast<std::function<void()> *>(task))();
-    return nullptr;
-  };
-  for (size_t number = 1; number < count; ++number) {
-    tasks[number] = [=] { work(number); };
-    if (pthread_t thread;
-        pthread_create(&thread, &attributes, start, &tasks[number]) == 0)
-      threads.push_back(thread);
-  }
-  pthread_attr_destroy(&attributes);
+  std::atomic<size_t> next = 1;
+  auto task = [&] { work(next++); };
+  std::deque<CompilerThread> threads;
+  while (threads.size() + 1 < count)
+    threads.emplace_back(task);
   work(0);
-  for (pthread_t thread : threads)
-    pthread_join(thread, nullptr);
 }
 
 static Expected<std::unique_ptr<llvm::Module>> translate(ModuleOp module,

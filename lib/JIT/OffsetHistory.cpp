@@ -1,8 +1,8 @@
 //===- OffsetHistory.cpp - Which slices of a program move -----------------===//
 
 #include "OffsetHistory.h"
+#include "KeyShapes.h"
 #include "latten/Ops/DynamicWindow.h"
-#include "latten/Ops/InferContext.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/Hashing.h"
@@ -38,31 +38,12 @@ static bool isInMemory(const ProgramKey::Contents &program, size_t number) {
   return opClass > OpClass::View && opClass != OpClass::Gather;
 }
 
-static TensorDesc inferDesc(const ProgramKey::Value &value,
-                            ArrayRef<TensorDesc> descs) {
-  SmallVector<const TensorDesc *, 3> operands;
-  for (int64_t operand : value.operands)
-    operands.push_back(&descs[operand]);
-  if (getOpInfo(value.kind).opClass == OpClass::Pointwise)
-    return {value.dtype, operands[0]->shape};
-  InferContext ctx(getOpInfo(value.kind), operands, value.attributes);
-  [[maybe_unused]] bool isValid = ctx.run();
-  assert(isValid && "the tracer has checked every op");
-  return ctx.result(value.resultIndex);
-}
-
 static SmallVector<Movable, 0>
 findMovables(const ProgramKey::Contents &program) {
-  SmallVector<TensorDesc, 0> descs;
-  descs.reserve(program.values.size());
+  SmallVector<TensorDesc, 0> descs = inferDescs(program);
   llvm::DenseMap<int64_t, Movable> views;
   SmallVector<Movable, 0> movables;
   for (auto [number, value] : llvm::enumerate(program.values)) {
-    if (number < program.numInputs) {
-      descs.push_back({value.dtype, value.attributes});
-      continue;
-    }
-    descs.push_back(inferDesc(value, descs));
     if (value.kind == OpKind::Write) {
       Attributes attrs(value.kind, value.attributes);
       Layout layout{descs[value.operands[1]].shape, attrs.getDims("strides"),
@@ -71,7 +52,7 @@ findMovables(const ProgramKey::Contents &program) {
         movables.push_back({number, value.operands[0], layout});
     }
     if (getOpInfo(value.kind).opClass != OpClass::View ||
-        descs.back().numElements() == 0)
+        descs[number].numElements() == 0)
       continue;
     int64_t input = value.operands[0];
     auto parent = views.find(input);

@@ -2,12 +2,12 @@
 
 #include "Session.h"
 #include "Import.h"
+#include "LargeStack.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Profile.h"
 #include "latten/Support/Format.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/thread.h"
 
 using namespace latten;
 
@@ -24,6 +24,7 @@ struct Session::Context {
   int numCompilations = 0;
 
   llvm::Expected<Plan> compile(const ProgramKey &key,
+                               llvm::ArrayRef<size_t> varying,
                                const CompilerOptions &options) {
     if (!compiler)
       if (llvm::Error error =
@@ -35,7 +36,8 @@ struct Session::Context {
                                             if (diagnostics.empty())
                                               diagnostics = diagnostic.str();
                                           });
-    llvm::Expected<Plan> plan = compiler->compile(*importProgram(context, key));
+    llvm::Expected<Plan> plan =
+        compiler->compile(*importProgram(context, key, varying));
     if (plan || diagnostics.empty())
       return plan;
     return llvm::joinErrors(plan.takeError(),
@@ -51,8 +53,7 @@ Session::Session(CompilerOptions given) : options(std::move(given)) {
 
 Session::~Session() = default;
 
-void Session::findHistory(const ProgramKey &key) {
-  ProgramKey::Contents program = key.decode();
+void Session::findHistory(const ProgramKey::Contents &program) {
   llvm::SmallVector<int64_t, 512> words(program.results);
   for (const ProgramKey::Value &value : program.values) {
     words.push_back(static_cast<int64_t>(value.kind) << 16 |
@@ -76,9 +77,9 @@ Plan Session::compile(const ProgramKey &key, bool isHot) {
   ProfileSpan span("compilation", "compile");
   auto start = std::chrono::steady_clock::now();
   int64_t kernelsBefore = counters.kernels_compiled;
-  findHistory(key);
-  history->startProgram(isHot);
-  Plan plan = runCompiler(key);
+  ProgramKey::Contents program = key.decode();
+  findHistory(program);
+  Plan plan = runCompiler(key, history->startProgram(program, isHot));
 
   std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
   ++counters.programs_compiled;
@@ -95,18 +96,19 @@ Plan Session::compile(const ProgramKey &key, bool isHot) {
   return plan;
 }
 
-Plan Session::runCompiler(const ProgramKey &key) {
+Plan Session::runCompiler(const ProgramKey &key,
+                          llvm::ArrayRef<size_t> varying) {
   std::optional<llvm::Expected<Plan>> compiled;
   std::exception_ptr driverFailure;
-  llvm::thread(std::optional(CompilerStackBytes), [&] {
+  runOnLargeStack([&] {
     if (!context || ++context->numCompilations == CompilationsPerContext)
       context = std::make_unique<Context>();
     try {
-      compiled.emplace(context->compile(key, options));
+      compiled.emplace(context->compile(key, varying, options));
     } catch (const Error &) {
       driverFailure = std::current_exception();
     }
-  }).join();
+  });
   if (driverFailure)
     std::rethrow_exception(driverFailure);
   if (!*compiled)

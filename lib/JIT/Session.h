@@ -25,8 +25,8 @@ public:
 private:
   struct Context;
 
-  void findHistory(const ProgramKey &key);
-  Plan runCompiler(const ProgramKey &key);
+  void findHistory(const ProgramKey::Contents &program);
+  Plan runCompiler(const ProgramKey &key, llvm::ArrayRef<size_t> varying);
 
   CompilerOptions options;
   CompileLog log;

@@ -3,7 +3,6 @@
 #include "latten/Codegen/CPU/Passes.h"
 #include "latten/Codegen/GPU/Passes.h"
 #include "latten/Conversion/Passes.h"
-#include "latten/Pipelines/Planning.h"
 #include "latten/Pipelines/Stages.h"
 #include "latten/Pipelines/ToCPU.h"
 #include "latten/Pipelines/ToGPU.h"
@@ -16,12 +15,12 @@ using namespace latten;
 
 ArrayRef<StringLiteral> latten::getOptionalPasses() {
   static constexpr StringLiteral names[] = {
-      "lazy-resolve-liveness", "lazy-fold-detach", "lazy-split-to-views",
-      "lazy-simplify"};
+      "lazy-resolve-liveness", "lazy-fold-detach",   "lazy-split-to-views",
+      "lazy-simplify",         "lazy-sink-permutes", "lazy-form-attention"};
   return names;
 }
 
-void latten::addPlanningPasses(OpPassManager &manager,
+void latten::addPlanningPasses(OpPassManager &manager, Processor processor,
                                const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
@@ -36,13 +35,16 @@ void latten::addPlanningPasses(OpPassManager &manager,
   add(createSplitToViewsPass());
   add(createDecomposePass());
   add(createSimplifyPass());
+  add(createSinkPermutesPass());
+  if (processor == Processor::CPU)
+    add(createFormAttentionPass());
   add(createFusePass());
   add(createPlanMemoryPass());
 }
 
 void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
                                  const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
+  addPlanningPasses(manager, processor, options);
   manager.addPass(
       processor == Processor::GPU
           ? createCodegenGPUPass(options.hooks)

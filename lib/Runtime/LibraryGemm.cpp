@@ -104,7 +104,8 @@ void LibraryGemm::describe(const Matrix &matrix, Layout &layout) const {
                     matrix.batchStride);
 }
 
-bool LibraryGemm::choose(const Plan::Launch &launch, bool allowTF32) {
+bool LibraryGemm::choose(const Plan &plan, const Plan::Launch &launch,
+                         bool allowTF32) {
   auto operandType = static_cast<DType>(gemm.operandType);
   Matrix matrices[] = {
       {gemm.rhs, operandType, gemm.n, gemm.k, gemm.rhsBatchStride,
@@ -140,9 +141,9 @@ bool LibraryGemm::choose(const Plan::Launch &launch, bool allowTF32) {
   // What holds in every run, so that addresses do not change the algorithm.
   auto alignmentOf = [&](const Matrix &matrix) {
     int64_t step = gemm.batch == 1 ? 0 : matrix.batchStride;
-    return static_cast<uint32_t>(std::gcd(
-        std::gcd(Plan::GPUAlignment, launch.arguments[matrix.argument].offset),
-        step * sizeOf(matrix.dtype)));
+    return static_cast<uint32_t>(
+        std::gcd(plan.getAlignment(launch.arguments[matrix.argument]),
+                 step * sizeOf(matrix.dtype)));
   };
   prefer(PreferenceAttribute::MaxWorkspaceBytes, MaxWorkspaceBytes);
   // The other schemes round partial sums to the result's type.
@@ -159,15 +160,17 @@ bool LibraryGemm::choose(const Plan::Launch &launch, bool allowTF32) {
          found > 0 && choice.state == Status::Success;
 }
 
-std::unique_ptr<LibraryGemm>
-LibraryGemm::create(GPU &gpu, const Plan::Launch &launch, bool allowTF32) {
+std::unique_ptr<LibraryGemm> LibraryGemm::create(GPU &gpu, const Plan &plan,
+                                                 const Plan::Launch &launch,
+                                                 bool allowTF32) {
   const Plan::Gemm &gemm = *launch.gemm;
   auto [least, most] = std::minmax({gemm.batch, gemm.m, gemm.n, gemm.k});
   Handle handle = getHandle(gpu.getDevice());
   if (!handle || least < 1 || !std::in_range<int32_t>(most))
     return nullptr;
   std::unique_ptr<LibraryGemm> product(new LibraryGemm(gpu, gemm, handle));
-  return product->choose(launch, allowTF32) ? std::move(product) : nullptr;
+  return product->choose(plan, launch, allowTF32) ? std::move(product)
+                                                  : nullptr;
 }
 
 LibraryGemm::~LibraryGemm() {

@@ -219,14 +219,15 @@ void Program::buildKey(bool isPreview) {
   }
   for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs)) {
     Node &node = *entry.node;
-    Node::Absorbs absorbs = node.absorbs == Node::Absorbs::Undecided
-                                ? decideAbsorption(node)
-                                : node.absorbs;
+    bool isNew = node.absorbs == Node::Absorbs::Undecided;
+    Node::Absorbs absorbs = isNew ? decideAbsorption(node) : node.absorbs;
     if (!isPreview)
       node.absorbs = absorbs;
     uint8_t flags = 0;
     if (entry.isLive && !entry.isResult)
       flags = ProgramKey::IsLive | (node.wasLeftLazy * ProgramKey::IsReused);
+    if (!isNew && getOpInfo(node.kind).opClass == OpClass::Reduction)
+      flags |= ProgramKey::IsRepeated;
     uint8_t absorbed = absorbs == Node::Absorbs::First    ? 1
                        : absorbs == Node::Absorbs::Second ? 2
                                                           : 0;

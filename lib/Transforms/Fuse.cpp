@@ -107,7 +107,8 @@ void Fuser::analyze() {
 
 bool Fuser::isWorthInlining(OpResult value, const Demands &demands) const {
   Operation *op = value.getOwner();
-  bool isFree = hasClass(op, OpClass::View) || hasClass(op, OpClass::Source);
+  bool isFree = hasClass(op, OpClass::View) || hasClass(op, OpClass::Source) ||
+                isa<DynamicWindowOp>(op);
   if (isAlwaysAnchor(op))
     return false;
 

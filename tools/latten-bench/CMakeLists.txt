@@ -4,8 +4,8 @@ add_library(LattenWorkloads STATIC Workloads.cpp)
 target_include_directories(LattenWorkloads PUBLIC .)
 target_link_libraries(LattenWorkloads PUBLIC Latten::latten)
 
-add_executable(latten-bench
-  Compilation.cpp FmaPeak.cpp Overhead.cpp latten-bench.cpp)
+add_executable(latten-bench Compilation.cpp FmaPeak.cpp Overhead.cpp
+  latten-bench.cpp)
 target_link_libraries(latten-bench PRIVATE LattenWorkloads benchmark::benchmark
   Threads::Threads)
 # Compilation.cpp turns automatic cuts off, through a header that names LLVM.

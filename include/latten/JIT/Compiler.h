@@ -15,9 +15,6 @@ class ModuleOp;
 
 namespace latten {
 
-/// The caller's stack may be far smaller than LLVM needs.
-inline constexpr unsigned CompilerStackBytes = 16 << 20;
-
 struct CompilerOptions {
   PipelineOptions pipeline;
   /// Runs the verifier after every pass, and puts the LLVM IR in PTX as

@@ -26,10 +26,23 @@ struct Plan {
   /// What GPU code assumes of the address of every input and allocation.
   static constexpr int64_t GPUAlignment = 16;
 
-  /// Buffers are numbered through the inputs, and then the allocations.
+  /// Buffers are numbered through the inputs, the allocations and the advances.
   struct Place {
     unsigned buffer;
     int64_t offset;
+    /// Within `Blocks`, the bytes that each row before the block adds.
+    int64_t step = 0;
+  };
+  /// The memory that a thread has to itself within `Blocks`.
+  static constexpr unsigned LocalBuffer = ~0U;
+  /// A `lazy.advance`.
+  struct Advance {
+    unsigned buffer, count;
+    int64_t step, most;
+  };
+  /// A `lazy.blocks`.
+  struct Blocks {
+    int64_t numLaunches = 0, rows = 0, size = 0, localBytes = 0;
   };
   /// The `gemm` attribute of a launch: a product that a library may compute
   /// instead of the kernel. Strides count elements, and the result is dense.
@@ -54,6 +67,8 @@ struct Plan {
     std::optional<Gemm> gemm;
     /// Sizes that a CPU function reads through one more address.
     llvm::SmallVector<int64_t, 0> parameters;
+    /// Those that start with this launch, if their `numLaunches` is not 0.
+    Blocks blocks;
     /// For profiles.
     std::string name;
   };
@@ -81,11 +96,15 @@ struct Plan {
   /// are queued, unless it has reports to read.
   Outcome run(llvm::ArrayRef<Memory> inputs, int numThreads) const;
 
+  /// In bytes, of the address of `place` on a GPU.
+  int64_t getAlignment(Place place) const;
+
   std::vector<TensorDesc> inputDescs, resultDescs;
   /// For the last results, the `id` of the `lazy.live` that each stores.
   std::vector<int64_t> liveIds;
 
   std::vector<int64_t> allocations;
+  std::vector<Advance> advances;
   std::vector<Launch> launches;
   std::vector<Report> reports;
   std::vector<Place> results;

@@ -30,6 +30,9 @@ public:
     bool isLive = false;
     /// An earlier program has left it lazy.
     bool isReused = false;
+    /// A reduction that an earlier program has computed, so that its terms must
+    /// keep their order.
+    bool isRepeated = false;
     /// The operand, a product, that is not rounded before it is added.
     std::optional<unsigned> absorbed;
   };
@@ -67,7 +70,13 @@ private:
     uint8_t absorbed;
     uint32_t resultIndex;
   };
-  enum Flags : uint8_t { IsScalar = 1, IsOwned = 2, IsLive = 4, IsReused = 8 };
+  enum Flags : uint8_t {
+    IsScalar = 1,
+    IsOwned = 2,
+    IsLive = 4,
+    IsReused = 8,
+    IsRepeated = 16
+  };
 
   int64_t *extend(size_t count) {
     numWords += count;
