@@ -9,10 +9,10 @@ add_executable(latten-bench Compilation.cpp FmaPeak.cpp Overhead.cpp
 target_link_libraries(latten-bench PRIVATE LattenWorkloads benchmark::benchmark
   Threads::Threads)
 # Compilation.cpp turns automatic cuts off, through a header that names LLVM.
+target_include_directories(latten-bench SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_definitions(latten-bench PRIVATE
+  LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING)
 target_link_libraries(latten-bench PRIVATE LattenTestProcess)
-set_source_files_properties(Compilation.cpp PROPERTIES
-  INCLUDE_DIRECTORIES "${LLVM_INCLUDE_DIRS}"
-  COMPILE_DEFINITIONS LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING)
 set_source_files_properties(FmaPeak.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-march=native;-ffp-contract=fast")
 
