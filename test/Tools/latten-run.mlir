@@ -16,9 +16,9 @@
 // RUN: ln printed before
 // RUN: latten-run two.mlir --entry=negate --input=x.npy -o printed
 // RUN: FileCheck %s --check-prefix=AGAIN < before
-// RUN: not diff printed before
+// RUN: not cmp printed before
 
-// RUN: env LATTEN_TF32=yes not latten-run two.mlir --entry=negate 2>&1 \
+// RUN: not env LATTEN_TF32=yes latten-run two.mlir --entry=negate 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=TF32
 // TF32: LATTEN_TF32 must be from 0 to 1, not 'yes'
 
