@@ -95,6 +95,11 @@ add_latten_unittest(LattenProgramTests
   Transforms/RandomProgramTest.cpp
   LINK_LIBS LattenTestHarness)
 
+# What models are made of.
+add_latten_unittest(LattenModelTests
+  API/NNFunctionsTest.cpp
+  LINK_LIBS LattenTestHarness)
+
 # Exported functions, saved tensors, explanations and profiles.
 add_latten_unittest(LattenFileTests
   API/ExportTest.cpp

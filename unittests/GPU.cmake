@@ -68,6 +68,7 @@ set(sm80 LATTEN_DEVICE=cuda:0 LATTEN_SIM_CAPABILITY=80)
 
 add_simulated_test(LattenAPITests ARGS --gtest_brief=1 ENV ${sm80} ASSEMBLE)
 add_simulated_test(LattenDeviceTests ARGS --gtest_brief=1 ASSEMBLE)
+add_simulated_test(LattenModelTests ARGS --gtest_brief=1 ENV ${sm80} ASSEMBLE)
 add_simulated_test(LattenRuntimeTests ARGS --gtest_brief=1)
 add_simulated_test(LattenCacheTests
   ARGS --gtest_brief=1 --gtest_filter=DiskCacheTest.* ENV LATTEN_DEVICE=cuda:0)

@@ -1,4 +1,6 @@
 add_library(latten SHARED
+  Activations.cpp
+  Attention.cpp
   Autograd.cpp
   Compile.cpp
   Convolution.cpp
@@ -11,8 +13,10 @@ add_library(latten SHARED
   Functor.cpp
   HostMemory.cpp
   Indexing.cpp
+  Losses.cpp
   Manipulation.cpp
   NN.cpp
+  Normalization.cpp
   Number.cpp
   Pointwise.cpp
   Printing.cpp

@@ -1,160 +1,127 @@
-//===- NN.cpp - Neural network functions ----------------------------------===//
+//===- NN.cpp - Linear maps, embeddings, dropout and pooling --------------===//
 
+#include "Composites.h"
 #include "Convolution.h"
-#include "Recording.h"
-
-#include <cmath>
-#include <numbers>
 
 using namespace latten;
 
 namespace latten::composite {
 
-static Tensor relu(const Tensor &x) {
-  Tensor zero = constantLike(x, 0);
-  // Unlike `maximum`, this gives 0 no gradient.
-  return where(x <= zero, zero, x);
+static Tensor linear(const Tensor &x, const Tensor &weight,
+                     const Tensor &bias) {
+  Call call("linear", {x, weight, bias});
+  if (x.rank() < 1 || weight.rank() != 2 || x.size(-1) != weight.size(1))
+    call.reject("needs an input [..., inputs] and a weight [outputs, inputs]");
+  if (Shape outputs = {weight.size(0)};
+      bias.defined() && bias.shape() != outputs)
+    call.reject("the bias must have the shape ", outputs);
+  Tensor product = matmul(x, transpose(weight));
+  return bias.defined() ? product + bias : product;
 }
 
-static Tensor sigmoid(const Tensor &x) { return latten::sigmoid(x); }
-
-static Tensor gelu(const Tensor &input) {
-  return inWideFloats(input, [](const Tensor &x) {
-    Tensor half = constantLike(x, 0.5);
-    return x *
-           (erf(x * constantLike(x, std::numbers::sqrt2 / 2)) * half + half);
-  });
+static Tensor embedding(const Tensor &indices, const Tensor &weight,
+                        std::optional<int64_t> paddingIndex,
+                        std::source_location caller) {
+  Call call("embedding", {indices, weight});
+  if (weight.rank() != 2)
+    call.reject("needs a weight [count, width]");
+  int64_t count = weight.size(0);
+  if (paddingIndex && (*paddingIndex < -count || *paddingIndex >= count))
+    call.reject("the padding index ", *paddingIndex, " is out of range");
+  Tensor places = reshape(
+      checkClasses(call, indices, count, {"embedding", caller, 0, false}),
+      {indices.numElements(), 1});
+  Tensor rows = gatherKnown(weight, 0, places);
+  if (paddingIndex)
+    rows =
+        where(places == (*paddingIndex + count) % count, rows.detach(), rows);
+  Shape shape = indices.shape();
+  shape.append(weight.size(1));
+  return reshape(rows, shape);
 }
 
-/// `x` less its maximum, which changes no softmax and so needs no gradient.
-static Tensor shiftBelowZero(const Tensor &x, const Dims &axes) {
-  return x - reduce(OpKind::Max, x.detach(), axes, /*keepDims=*/true);
-}
-
-static Tensor softmax(const Tensor &input, int64_t axis) {
-  Dims axes = Call("softmax", {input}).axes(axis, input.rank());
+static Tensor dropout(const Tensor &input, double probability, bool training) {
+  checkFraction(Call("dropout", {input}), "the probability", probability);
+  if (!training || probability == 0)
+    return clone(input);
+  double scale = probability < 1 ? 1 / (1 - probability) : 0;
+  Tensor isKept = random::uniform(input.shape(), DType::Float32,
+                                  input.device()) >= probability;
   return inWideFloats(input, [&](const Tensor &x) {
-    Tensor weights = exp(shiftBelowZero(x, axes));
-    return weights * reciprocal(sum(weights, axes, /*keepDims=*/true));
+    return where(isKept, x * scale, constantLike(x, 0));
   });
 }
 
-static Tensor logSoftmax(const Tensor &input, int64_t axis) {
-  Dims axes = Call("logSoftmax", {input}).axes(axis, input.rank());
+/// The means of `count` windows along `axis`, which overlap unless they divide
+/// it evenly.
+static Tensor averageWindows(const Tensor &x, int axis, int64_t count) {
+  int64_t size = x.size(axis);
+  if (size % count == 0) {
+    Shape shape = x.shape();
+    shape[axis] = size / count;
+    shape.insert(axis, count);
+    return mean(reshape(x, shape), axis + 1);
+  }
+  std::vector<Tensor> means;
+  for (int64_t i = 0; i < count; ++i) {
+    Slice window{i * size / count, ((i + 1) * size + count - 1) / count};
+    means.push_back(mean(sliceAxis(x, axis, window), axis, /*keepDims=*/true));
+  }
+  return concat(means, axis);
+}
+
+static Tensor adaptiveAvgPool2d(const Tensor &input, nn::Pair size) {
+  Call call("adaptiveAvgPool2d", {input});
+  if (input.rank() < 3 || input.rank() > 4 || input.size(-2) == 0 ||
+      input.size(-1) == 0)
+    call.reject("needs an image [batch, channels, height, width] with pixels");
+  if (size.height < 1 || size.width < 1)
+    call.reject("the size must be positive, not ",
+                Dims{size.height, size.width});
   return inWideFloats(input, [&](const Tensor &x) {
-    Tensor shifted = shiftBelowZero(x, axes);
-    return shifted - log(sum(exp(shifted), axes, /*keepDims=*/true));
+    if (size.height == 1 && size.width == 1)
+      return mean(x, {-2, -1}, /*keepDims=*/true);
+    return averageWindows(averageWindows(x, x.rank() - 2, size.height),
+                          x.rank() - 1, size.width);
   });
-}
-
-static Tensor layerNorm(const Tensor &input, const Tensor &weight,
-                        const Tensor &bias, double epsilon) {
-  Call call("layerNorm", {input, weight, bias});
-  Shape row = {input.shape()[call.axis(-1, input.rank())]};
-  for (const Tensor &parameter : {weight, bias})
-    if (parameter.defined() && parameter.shape() != row)
-      call.reject("the weight and bias must have the shape ", row);
-  return inWideFloats(input, [&](const Tensor &x) {
-    Tensor result = x - mean(x, -1, /*keepDims=*/true);
-    result =
-        result * rsqrt(mean(square(result), -1, /*keepDims=*/true) + epsilon);
-    if (weight.defined())
-      result = result * castTo(weight, x.dtype());
-    return bias.defined() ? result + castTo(bias, x.dtype()) : result;
-  });
-}
-
-static Tensor crossEntropy(const Tensor &logits, const Tensor &labels,
-                           std::source_location caller) {
-  Call call("crossEntropy", {logits, labels});
-  if (logits.rank() != 2 || labels.shape() != Shape{logits.shape()[0]})
-    call.reject("needs logits [batch, classes] and labels [batch]");
-  Tensor classes = positions(logits.size(1), logits.device());
-  Tensor checked = checkIndices(call, labels, logits.size(1),
-                                {"crossEntropy", caller, 1, false});
-  // A mask, unlike a gather, fuses into the row's passes, and so does its
-  // gradient.
-  Tensor isLabel = classes == expandDims(castTo(checked, classes.dtype()), 1);
-  return inWideFloats(logits, [&](const Tensor &x) {
-    Tensor shifted = shiftBelowZero(x, {1});
-    return mean(log(sum(exp(shifted), 1)) -
-                sum(where(isLabel, shifted, constantLike(x, 0)), 1));
-  });
-}
-
-static Tensor attention(const Tensor &query, const Tensor &key,
-                        const Tensor &value, bool causal) {
-  Call call("attention", {query, key, value});
-  if (std::min({query.rank(), key.rank(), value.rank()}) < 2 ||
-      query.size(-1) != key.size(-1) || key.size(-2) != value.size(-2))
-    call.reject(
-        "needs queries and keys of one width, and a value for each key");
-  DType type = toFloat(call.promote());
-  auto wide = [&](const Tensor &x) { return castTo(x, computeType(type)); };
-  Tensor scores = matmul(wide(query), transpose(wide(key)));
-  scores =
-      scores *
-      constantLike(scores, 1 / std::sqrt(std::max<int64_t>(query.size(-1), 1)));
-  if (causal)
-    scores = where(positions(key.size(-2), key.device()) <=
-                       expandDims(positions(query.size(-2), key.device()), 1),
-                   scores, constantLike(scores, -INFINITY));
-  return castTo(matmul(softmax(scores, -1), wide(value)), type);
 }
 
 } // namespace latten::composite
 
-// Each public function goes through the door that users' own ops go through.
-#define LATTEN_NN_FUNCTOR(name)                                                \
-  LATTEN_REGISTER_FUNCTOR("nn." #name, decltype(nn::name),                     \
-                          [] { return composite::name; });                     \
-  static constinit Functor<decltype(nn::name)> name##Functor("nn." #name)
-LATTEN_NN_FUNCTOR(relu);
-LATTEN_NN_FUNCTOR(sigmoid);
-LATTEN_NN_FUNCTOR(gelu);
-LATTEN_NN_FUNCTOR(softmax);
-LATTEN_NN_FUNCTOR(logSoftmax);
-LATTEN_NN_FUNCTOR(layerNorm);
-LATTEN_NN_FUNCTOR(crossEntropy);
-LATTEN_NN_FUNCTOR(attention);
+LATTEN_NN_FUNCTOR(linear);
+Tensor nn::linear(const Tensor &x, const Tensor &weight, const Tensor &bias) {
+  return linearFunctor(x, weight, bias);
+}
+
+LATTEN_NN_FUNCTOR(embedding);
+Tensor nn::embedding(const Tensor &indices, const Tensor &weight,
+                     std::optional<int64_t> paddingIndex,
+                     std::source_location caller) {
+  return embeddingFunctor(indices, weight, paddingIndex, caller);
+}
+
+LATTEN_NN_FUNCTOR(dropout);
+Tensor nn::dropout(const Tensor &x, double probability, bool training) {
+  return dropoutFunctor(x, probability, training);
+}
+
 LATTEN_NN_FUNCTOR(conv2d);
-LATTEN_NN_FUNCTOR(maxPool2d);
-LATTEN_NN_FUNCTOR(avgPool2d);
-
-Tensor nn::relu(const Tensor &x) { return reluFunctor(x); }
-Tensor nn::sigmoid(const Tensor &x) { return sigmoidFunctor(x); }
-Tensor nn::gelu(const Tensor &x) { return geluFunctor(x); }
-Tensor nn::softmax(const Tensor &x, int64_t axis) {
-  return softmaxFunctor(x, axis);
-}
-Tensor nn::logSoftmax(const Tensor &x, int64_t axis) {
-  return logSoftmaxFunctor(x, axis);
-}
-
-Tensor nn::layerNorm(const Tensor &x, const Tensor &weight, const Tensor &bias,
-                     double epsilon) {
-  return layerNormFunctor(x, weight, bias, epsilon);
-}
-
-Tensor nn::crossEntropy(const Tensor &logits, const Tensor &labels,
-                        std::source_location caller) {
-  return crossEntropyFunctor(logits, labels, caller);
-}
-
-Tensor nn::attention(const Tensor &query, const Tensor &key,
-                     const Tensor &value, bool causal) {
-  return attentionFunctor(query, key, value, causal);
-}
-
 Tensor nn::conv2d(const Tensor &x, const Tensor &weight, const Tensor &bias,
                   const Conv2dOptions &options) {
   return conv2dFunctor(x, weight, bias, options);
 }
 
+LATTEN_NN_FUNCTOR(maxPool2d);
 Tensor nn::maxPool2d(const Tensor &x, Pair size, const Pool2dOptions &options) {
   return maxPool2dFunctor(x, size, options);
 }
 
+LATTEN_NN_FUNCTOR(avgPool2d);
 Tensor nn::avgPool2d(const Tensor &x, Pair size, const Pool2dOptions &options) {
   return avgPool2dFunctor(x, size, options);
+}
+
+LATTEN_NN_FUNCTOR(adaptiveAvgPool2d);
+Tensor nn::adaptiveAvgPool2d(const Tensor &x, Pair size) {
+  return adaptiveAvgPool2dFunctor(x, size);
 }

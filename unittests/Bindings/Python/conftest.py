@@ -3,7 +3,9 @@
 import os
 import tempfile
 
+import pytest
 from hypothesis import HealthCheck, configuration, settings
+from recorded import Recorded
 
 # SciPy reads this when it is imported.
 os.environ["SCIPY_ARRAY_API"] = "1"
@@ -21,3 +23,16 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("latten")
+
+
+@pytest.fixture(scope="module")
+def recorded(request):
+    results = Recorded(request.path.stem)
+    yield results
+    results.finish()
+
+
+@pytest.fixture
+def pytorch(recorded, request):
+    """Maps a function that uses PyTorch to the arrays that it returns."""
+    return lambda compute, name=request.node.name: recorded.get(name, compute)
