@@ -97,7 +97,9 @@ add_latten_unittest(LattenProgramTests
 
 # What models are made of.
 add_latten_unittest(LattenModelTests
+  API/ModuleTest.cpp
   API/NNFunctionsTest.cpp
+  API/OptimTest.cpp
   LINK_LIBS LattenTestHarness)
 
 # Exported functions, saved tensors, explanations and profiles.

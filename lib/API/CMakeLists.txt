@@ -13,11 +13,16 @@ add_library(latten SHARED
   Functor.cpp
   HostMemory.cpp
   Indexing.cpp
+  LSTM.cpp
+  Layers.cpp
   Losses.cpp
   Manipulation.cpp
+  Module.cpp
+  MultiheadAttention.cpp
   NN.cpp
   Normalization.cpp
   Number.cpp
+  Optim.cpp
   Pointwise.cpp
   Printing.cpp
   Products.cpp
@@ -30,6 +35,7 @@ add_library(latten SHARED
   Script.cpp
   Selection.cpp
   Sorting.cpp
+  State.cpp
   Tensor.cpp)
 add_library(Latten::latten ALIAS latten)
 add_dependencies(latten LattenIncGen latten_runtime)

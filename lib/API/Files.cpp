@@ -49,6 +49,15 @@ std::map<std::string, Tensor> latten::load(const std::filesystem::path &path) {
   return tensors;
 }
 
+std::map<std::string, TensorDesc>
+latten::loadDescs(const std::filesystem::path &path) {
+  std::map<std::string, TensorDesc> descs;
+  for (const SafetensorsFile &shard : openCheckpoint(path))
+    for (const auto &[name, entry] : shard.entries)
+      descs.emplace(name, entry.desc);
+  return descs;
+}
+
 std::map<std::string, std::string>
 latten::loadMetadata(const std::filesystem::path &path) {
   Metadata metadata;

@@ -25,6 +25,9 @@ void save(const std::filesystem::path &path,
 /// folder that has either.
 std::map<std::string, Tensor> load(const std::filesystem::path &path);
 
+/// The types and shapes of what `load` would read, without reading the tensors.
+std::map<std::string, TensorDesc> loadDescs(const std::filesystem::path &path);
+
 /// The metadata of what `load` would read, without reading the tensors.
 std::map<std::string, std::string>
 loadMetadata(const std::filesystem::path &path);

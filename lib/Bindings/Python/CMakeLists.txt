@@ -15,10 +15,13 @@ nanobind_add_module(_latten NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN latten
   Execution.cpp
   Files.cpp
   Indexing.cpp
+  Layers.cpp
   Manipulation.cpp
   Module.cpp
+  Modules.cpp
   NN.cpp
   Number.cpp
+  Optim.cpp
   Pointwise.cpp
   Reductions.cpp
   Tensor.cpp
@@ -33,7 +36,7 @@ get_property(targets DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM targets _latten)
 set_target_properties(${targets} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   latten/*.py latten/py.typed)
 foreach(source ${sources})
   configure_file(${source} ${root}/${source} COPYONLY)

@@ -94,6 +94,7 @@ NB_MODULE(_latten, module) {
   bindManipulation(module);
   bindReductions(module);
   bindNN(module);
+  bindOptim(module);
   bindExecution(module);
   bindFiles(module);
   bindCompile(module);

@@ -157,6 +157,8 @@ void python::bindNN(nb::module_ &parent) {
   bindActivations(module);
   bindNorms(module);
   bindLosses(module);
+  bindModules(module);
+  bindLayers(module);
   module.def(
       "linear",
       [](const Tensor &x, const Tensor &weight, const OptionalTensor &bias) {

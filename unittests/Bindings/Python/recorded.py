@@ -45,3 +45,13 @@ def sample(name, *shape):
     """Normal numbers that float32 holds, the same for one name and shape."""
     generator = np.random.RandomState(zlib.crc32(name.encode()))
     return np.array(generator.standard_normal(shape), np.float32).astype(np.float64)
+
+
+def sample_weight(name, shape):
+    """A value for the tensor `name` that keeps a network's activations near 1."""
+    if name.endswith("num_batches_tracked"):
+        return np.array(3)
+    values = sample(name, *shape)
+    if len(shape) > 1:
+        return values / np.sqrt(np.prod(shape[1:]))
+    return values / 8 + name.endswith(("weight", "running_var"))

@@ -24,3 +24,14 @@ def test_tensors_follow_their_device():
     assert (y.to_device("cpu") + lt.ones(3)).tolist() == [6, 8, 5]
     with pytest.raises(BufferError):
         np.from_dlpack(y, copy=False)
+
+
+@pytest.mark.skipif(not lt.cuda_device_count(), reason="there is no CUDA driver")
+def test_modules_and_optimizers_follow_their_device():
+    layer = lt.nn.Linear(2, 1, bias=False).to("cuda")
+    layer.load_state_dict({"weight": lt.ones((1, 2))})
+    optimizer = lt.optim.SGD(layer.parameters(), 0.5, momentum=0.9)
+    lt.sum(layer(lt.ones(2, device="cuda"))).backward()
+    optimizer.step()
+    assert layer.weight.device == lt.Device("cuda")
+    assert layer.weight.tolist() == [[0.5, 0.5]]

@@ -20,6 +20,12 @@ with lt.no_grad():
     best: lt.Tensor = lt.topk(x, 1).indices
 size: int = lt.sum(x, axis=0, keepdims=True).shape[0]
 lt.materialize(x, *lt.unstack(x))
+model = lt.nn.Sequential(lt.nn.Linear(2, 3), lt.nn.relu).eval().to(lt.bfloat16)
+optimizer = lt.optim.AdamW(model.parameters(), betas=(0.9, 0.95))
+optimizer.lr = 0.5
+optimizer.step(lt.grad(lt.sum(model(x)), model.parameters()))
+lt.nn.utils.clip_grad_norm_(model.parameters(), 1)
+lt.nn.Linear("wrong", 3)  # type: ignore[arg-type]
 lt.compile(lt.exp)("wrong")  # type: ignore[arg-type]
 lt.exp("wrong")  # type: ignore[arg-type]
 """
@@ -33,7 +39,7 @@ def test_the_manual_runs(page):
 
 
 def test_public_functions_have_docstrings():
-    for module in lt, lt.nn, lt.random:
+    for module in lt, lt.nn, lt.nn.utils, lt.optim, lt.random:
         for name, value in vars(module).items():
             if callable(value) and not isinstance(value, type) and name[0] != "_":
                 assert re.search(r"\.$", inspect.getdoc(value), re.MULTILINE), name

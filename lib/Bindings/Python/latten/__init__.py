@@ -9,6 +9,7 @@ from math import nan as nan
 from math import pi as pi
 
 from . import nn as nn
+from . import optim as optim
 from . import random as random
 from ._compile import compile as compile
 from ._gradients import no_grad as no_grad

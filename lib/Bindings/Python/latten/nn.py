@@ -1,3 +1,0 @@
-"""Neural network functions."""
-
-from ._latten._nn import *
