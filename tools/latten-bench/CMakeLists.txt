@@ -20,3 +20,10 @@ add_test(NAME latten-bench COMMAND latten-bench --benchmark_min_time=0)
 add_test(NAME latten-bench-compilation COMMAND latten-bench --compilation
   "--benchmark_filter=start_up|first_call/softmax|graph/.*/1000/")
 set_property(TEST latten-bench-compilation PROPERTY FAIL_REGULAR_EXPRESSION ERROR)
+
+find_package(nlohmann_json 3 REQUIRED)
+add_executable(latten-bench-models latten-bench-models.cpp)
+target_include_directories(latten-bench-models PRIVATE
+  ${PROJECT_SOURCE_DIR}/docs/examples/models)
+target_link_libraries(latten-bench-models PRIVATE
+  Latten::latten nlohmann_json::nlohmann_json)
