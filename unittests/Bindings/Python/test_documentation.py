@@ -31,7 +31,7 @@ lt.exp("wrong")  # type: ignore[arg-type]
 """
 
 
-@pytest.mark.parametrize("page", ["python.md", "compile.md"])
+@pytest.mark.parametrize("page", ["python.md", "compile.md", "models.md"])
 def test_the_manual_runs(page):
     outcome = doctest.testfile(str(DOCS / page), module_relative=False)
     assert outcome.attempted
