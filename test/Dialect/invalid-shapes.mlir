@@ -168,10 +168,26 @@ func.func @window_outside(%x: tensor<2x3xf32>) {
 
 // -----
 
-func.func @window_overlap(%x: tensor<2x3xf32>) {
+func.func @dynamic_window_overlap(%x: tensor<2x3xf32>, %at: tensor<i64>) {
   // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{the strides [1, 1] overlap}}
+  %0 = lazy.dynamic_window %x offset %at shape [2, 2] strides [1, 1] : tensor<2x3xf32>, tensor<i64> -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @dynamic_write_outside(%x: tensor<2x3xf32>, %at: tensor<i64>) {
   // expected-error @+1 {{the window reaches outside the 6 elements}}
-  %0 = lazy.window %x offset 0 shape [2, 2] strides [5, 1] : tensor<2x3xf32> -> tensor<f32>
+  %0 = lazy.dynamic_write %x into %x offset %at strides [9223372036854775807, -1] : tensor<2x3xf32> into tensor<2x3xf32>, tensor<i64>
+  return
+}
+
+// -----
+
+func.func @dynamic_write_offset(%x: tensor<2x3xf32>) {
+  // expected-error @+1 {{'offset' must be an int64 scalar}}
+  %0 = lazy.dynamic_write %x into %x offset %x strides [3, 1] : tensor<2x3xf32> into tensor<2x3xf32>, tensor<2x3xf32>
   return
 }
 
