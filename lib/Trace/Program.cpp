@@ -168,17 +168,25 @@ Node::Absorbs Program::decideAbsorption(const Node &node) const {
 }
 
 void Program::findLiveValues() {
+  bool mayExtendChain = false;
   // Users come after their operands, so `uses` is complete when it is read.
   for (Entry &entry : llvm::reverse(entries)) {
     Node &node = *entry.node;
     entry.isLive |= node.references > entry.uses;
-    for (Node *operand : node.getOperands())
+    ArrayRef<Node *> operands = node.getOperands();
+    for (Node *operand : operands)
       ++entries[operand->slot].uses;
     // A view is free to compute again, provided that its base can be.
-    if (entry.isLive && !entry.isResult && !node.getOperands().empty() &&
-        getOpInfo(node.kind).opClass == OpClass::View)
-      entries[node.getOperands()[0]->slot].isLive = true;
+    if (entry.isLive && !operands.empty() &&
+        getOpInfo(node.kind).opClass == OpClass::View) {
+      entries[operands[0]->slot].isLive |= !entry.isResult;
+      entry.isLive = false;
+      entry.isLiveView = true;
+    }
+    mayExtendChain |= node.wasLeftLazy | node.isParameter;
   }
+  if (!mayExtendChain)
+    return;
 
   // A live value that builds on a dropped lazy one is the next step of a loop.
   // Left lazy too, it would make every program longer than the last. A
@@ -187,11 +195,9 @@ void Program::findLiveValues() {
     Node &node = *entry.node;
     if (slot < numInputs)
       continue;
-    entry.extendsChain = node.wasLeftLazy && !entry.isLive;
+    entry.extendsChain = node.wasLeftLazy && !entry.isLive && !entry.isLiveView;
     for (Node *operand : node.getOperands())
       entry.extendsChain |= entries[operand->slot].extendsChain;
-    if (getOpInfo(node.kind).opClass == OpClass::View)
-      entry.isLive = false;
     if (entry.isLive && (entry.extendsChain || node.isParameter))
       addResult(slot);
     entry.extendsChain &= !entry.isResult;
@@ -262,8 +268,11 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   buildKey(isPreview);
   if (empty())
     return;
-  for (const Entry &entry : entries)
+  cleanUp.release();
+  for (const Entry &entry : entries) {
+    entry.node->slot = Node::NoSlot;
     entry.node->isRunning = !entry.node->isStored();
+  }
   ++claims.numPrograms;
   hasNodes = true;
 }

@@ -154,6 +154,8 @@ private:
     /// References from within the program.
     uint32_t uses = 0;
     bool isLive = false, isResult = false, extendsChain = false;
+    /// Its base counts as live in its place.
+    bool isLiveView = false;
   };
 
   Program(llvm::ArrayRef<Node *> roots, bool isPreview);

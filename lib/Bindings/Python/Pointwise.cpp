@@ -5,6 +5,13 @@
 using namespace latten;
 using namespace latten::python;
 
+template <typename... Parameters>
+static auto returnQuickly(Tensor (*function)(Parameters...)) {
+  return [function](Parameters... arguments) {
+    return TensorObject(fromTensor(function(arguments...)));
+  };
+}
+
 // Arguments without names take nanobind's fastest path.
 template <typename Function>
 static void define(nb::module_ &module, std::string_view camelCase,
@@ -14,7 +21,7 @@ static void define(nb::module_ &module, std::string_view camelCase,
     name += std::isupper(letter) ? "_" : "";
     name += static_cast<char>(std::tolower(letter));
   }
-  module.def(name.c_str(), function,
+  module.def(name.c_str(), returnQuickly(function),
              ("Applies " + name + " to each element.").c_str());
 }
 
