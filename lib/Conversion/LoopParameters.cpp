@@ -66,7 +66,7 @@ LoopGraph::mapNumbers(llvm::function_ref<int64_t(int64_t)> replace,
   return result;
 }
 
-void LoopGraph::generalize(llvm::ArrayRef<bool> varies) {
+void LoopGraph::generalize(llvm::ArrayRef<int> slots) {
   bool isNarrow = true;
   forEachIndex([&](const IndexExpr &index) {
     index.walk([&](const IndexExpr &expr) {
@@ -74,27 +74,27 @@ void LoopGraph::generalize(llvm::ArrayRef<bool> varies) {
     });
   });
 
-  // Equal numbers share a parameter, and so a register.
-  SmallVector<int64_t, 0> values;
-  const bool *next = varies.begin();
-  auto findSlot = [&](int64_t value) -> int64_t {
-    if (!llvm::is_contained(values, value))
-      values.push_back(value);
-    return llvm::find(values, value) - values.begin();
+  SmallVector<int64_t, 0> values(*llvm::max_element(slots) + 1);
+  auto takeSlot = [&](int64_t value) -> int64_t {
+    int slot = slots.consume_front();
+    if (slot >= 0)
+      values[slot] = value;
+    return slot;
   };
   *this = mapNumbers(
       [&](int64_t number) {
-        return *next++ ? FirstParameter + findSlot(number) : number;
+        int64_t slot = takeSlot(number);
+        return slot < 0 ? number : FirstParameter + slot;
       },
       [&](LoopNode &node) {
-        if (!*next++)
+        int64_t slot = takeSlot(static_cast<int64_t>(node.payload));
+        if (slot < 0)
           return;
         node.kind = LoopNode::Load;
-        node.index = findSlot(static_cast<int64_t>(node.payload)) *
-                     sizeOf(DType::Int64) / sizeOf(node.type);
+        node.index = slot * sizeOf(DType::Int64) / sizeOf(node.type);
         node.payload = parameterArgument;
       });
-  assert(next == varies.end() && "there must be a flag for each number");
+  assert(slots.empty() && "there must be a slot for each number");
   parameters = std::move(values);
   hasNarrowIndices = isNarrow;
 }

@@ -60,6 +60,11 @@ void Session::findHistory(const ProgramKey::Contents &program) {
                     static_cast<int64_t>(value.dtype) << 8 |
                     static_cast<int64_t>(value.attributes.size()));
     llvm::append_range(words, value.operands);
+    // These name axes, and no size.
+    if (value.kind == OpKind::Permute ||
+        getOpInfo(value.kind).opClass == OpClass::Reduction ||
+        getOpInfo(value.kind).opClass == OpClass::Scan)
+      llvm::append_range(words, value.attributes);
   }
   size_t hash = llvm::hash_combine_range(words);
   if (!histories.contains(hash)) {

@@ -6,6 +6,9 @@
 
 using namespace latten;
 
+/// A short reduction of more elements than this is worth code of its own.
+static constexpr int64_t MaxLengthened = 1 << 16;
+
 llvm::SmallVector<size_t>
 SizeHistory::startProgram(const ProgramKey::Contents &program, bool isNextHot) {
   isHot = isNextHot;
@@ -28,7 +31,7 @@ SizeHistory::startProgram(const ProgramKey::Contents &program, bool isNextHot) {
     if (numSeen == firstLengths.size())
       firstLengths.push_back(length);
     if (firstLengths[numSeen++] != length && length <= MaxShortReduction &&
-        !value.isRepeated)
+        !value.isRepeated && input.numElements() <= MaxLengthened)
       varying.push_back(number);
   }
   return varying;
@@ -52,15 +55,22 @@ void SizeHistory::visit(LoopGraph &graph) {
     family.kernels.emplace_back();
   Kernel &kernel = family.kernels[family.numVisited++];
   if (kernel.firstNumbers.size() != numbers.size())
-    kernel = {numbers, llvm::SmallVector<bool, 0>(numbers.size())};
+    kernel = {numbers, llvm::SmallVector<int, 0>(numbers.size(), -1)};
   if (numbers == kernel.firstNumbers)
     return;
 
-  for (auto [varies, first, number] :
-       llvm::zip(kernel.varies, kernel.firstNumbers, numbers))
-    varies |= first != number;
+  llvm::SmallVector<std::tuple<int, int64_t, int64_t>> seen;
+  for (auto [slot, first, number] :
+       llvm::zip(kernel.slots, kernel.firstNumbers, numbers)) {
+    if (slot < 0 && first == number)
+      continue;
+    std::tuple past(slot, first, number);
+    slot = static_cast<int>(llvm::find(seen, past) - seen.begin());
+    if (slot == std::ssize(seen))
+      seen.push_back(past);
+  }
   bool isFree = !dependsOnSchedule(graph);
   hasGain |= isFree;
   if (!isHot || !isFree)
-    graph.generalize(kernel.varies);
+    graph.generalize(kernel.slots);
 }

@@ -33,7 +33,9 @@ public:
 private:
   struct Kernel {
     llvm::SmallVector<int64_t, 0> firstNumbers;
-    llvm::SmallVector<bool, 0> varies;
+    /// -1 for a number that has never changed. Those that have always been
+    /// equal share a slot, and so a register.
+    llvm::SmallVector<int, 0> slots;
   };
   /// Kernels with one structure, in the order of a program.
   struct Family {

@@ -302,6 +302,8 @@ llvm::hash_code latten::hashExpr(const IndexExpr &expr, bool withNumbers) {
     hash = hash * 0x9E3779B97F4A7C15 + (atom.axis + 1) * 4 + atom.kind;
     if (withNumbers)
       hash += weight * uint64_t(1021) + atom.size * uint64_t(1000003);
+    else if (std::abs(weight) == 1)
+      hash += weight * uint64_t(1021);
     if (atom.dividend)
       hash += hashExpr(*atom.dividend, withNumbers);
   }

@@ -141,8 +141,9 @@ public:
   llvm::hash_code hashStructure() const;
   /// Every extent, constant, and number of an index, in a fixed order.
   llvm::SmallVector<int64_t, 0> listNumbers() const;
-  /// Makes parameters of the numbers for which `varies` holds.
-  void generalize(llvm::ArrayRef<bool> varies);
+  /// Makes parameters of the numbers whose `slots` are not negative. Slots
+  /// count from 0, and numbers that share one must be equal.
+  void generalize(llvm::ArrayRef<int> slots);
   /// Puts the values of parameters back into extents and indices.
   LoopGraph specialize() const;
   /// A number that stands for `value`, which is a new parameter if `varies`.

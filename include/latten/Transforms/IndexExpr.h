@@ -141,7 +141,7 @@ IndexExpr linearize(llvm::ArrayRef<IndexExpr> index, const Dims &strides,
                     int64_t offset);
 IndexTuple delinearize(IndexExpr position, const Shape &shape);
 
-/// With `withNumbers` false, equal for expressions that `mapNumbers` relates.
+/// Without numbers, only the weights 1 and -1 count, on which vectors depend.
 llvm::hash_code hashExpr(const IndexExpr &expr, bool withNumbers = true);
 
 llvm::raw_ostream &operator<<(llvm::raw_ostream &os, const IndexExpr &expr);

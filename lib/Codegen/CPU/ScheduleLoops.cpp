@@ -24,9 +24,9 @@ static constexpr int64_t MaxScratchBytes = 4 << 20;
 static constexpr int64_t TypicalShortExtent = 128, TypicalLongExtent = 1 << 16;
 /// With fewer points than this, short extents are not worth a second schedule.
 static constexpr double MinPointsForShortAxes = 1 << 16;
-/// About a millisecond. Code for many sizes that wastes this much in each run
+/// About 0.1 ms. Code for many sizes that wastes this much in each run
 /// would soon lose more than a compile costs.
-static constexpr double MaxWastedWork = 4e6;
+static constexpr double MaxWastedWork = 3e5;
 
 static int getTotalCost(const LoopGraph &graph) {
   int cost = 0;
@@ -60,7 +60,7 @@ static double estimateWork(const LoopSchedule &schedule) {
     runs.push_back(runs.back() * static_cast<double>(schedule.stepsOf(axis)));
   auto runsOf = [&](AxisSet axes) { return runs[schedule.depthOf(axes)]; };
 
-  bool isPointwise = getSortedLevels(graph).size() == 1;
+  bool isPointwise = getSortedLevels(graph).size() == 1 && graph.serial.empty();
   double work = llvm::sum_of(runs);
   for (const LoopNode &node : graph.getNodes()) {
     work += getCost(node) * runsOf(node.axes | node.reduced);
@@ -72,6 +72,9 @@ static double estimateWork(const LoopSchedule &schedule) {
                       graph.serial == schedule.vectorAxis;
     work += (scansLanes ? 16 : 3) * runsOf(store.axes);
   }
+  // A core runs about twice as many scalar instructions at once.
+  if (schedule.vectorAxis.empty())
+    return work / 2;
   for (Axis axis : schedule.vectorAxis.list()) {
     forEachAccess(
         graph, axis,
@@ -231,7 +234,8 @@ void GridPlanner::tileLoops(unsigned first, unsigned last, double unitWork) {
   for (unsigned depth = first; depth < last; ++depth) {
     Axis axis = schedule.order[depth];
     int64_t size = chooseTileSize(schedule, axis, unitWork);
-    if (size >= graph.getExtent(axis))
+    if (size >= graph.getExtent(axis) &&
+        (!graph.varies(axis) || schedule.shortAxes.contains(axis)))
       return;
     schedule.grid.push_back({axis, size});
     unitWorks.push_back(unitWork);

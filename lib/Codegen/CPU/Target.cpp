@@ -60,16 +60,18 @@ Expected<CPUTarget> CPUTarget::lookup(StringRef name) {
                  : "unknown CPU '" + name +
                        "': expected native, avx512, avx2, sse4.2 or neon");
 
-  SmallVector<std::string> features;
-  if (isNative)
+  static const std::string featureList = [] {
+    SmallVector<std::string> features;
     for (const auto &feature : hostFeatures)
       features.push_back((feature.second ? "+" : "-") + feature.first().str());
-  sort(features);
+    sort(features);
+    return join(features, ",");
+  }();
   bool runs = runsOnHost(*family);
   triple.setArch(family->arch);
   return CPUTarget{triple.str(),
                    isNative ? hostCPU : family->cpu.str(),
-                   join(features, ","),
+                   isNative ? featureList : "",
                    family->vectorBytes,
                    family->numVectorRegisters,
                    triple.isX86() ? "xmm" : "q",
