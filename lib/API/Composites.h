@@ -34,8 +34,9 @@ inline Tensor checkClasses(const Call &call, const Tensor &indices,
   if (!isSignedInteger(indices.dtype()))
     return checkIndices(call, indices, count, site);
   Tensor wide = castTo(indices, DType::Int64);
-  Tensor wouldWrap = (wide < constantLike(wide, 0)) & (wide >= -count);
-  return checkIndices(call, where(wouldWrap, wide - count, wide), count, site);
+  Tensor lowest = constantLike(wide, -count);
+  Tensor wouldWrap = (wide < constantLike(wide, 0)) & (wide >= lowest);
+  return checkIndices(call, where(wouldWrap, wide + lowest, wide), count, site);
 }
 
 /// The norm of a positive `order` over `axes` in all of `parts` together.

@@ -46,7 +46,10 @@ static Tensor compareWithLabels(const Call &call, const Prediction &prediction,
                                 const nn::CrossEntropyOptions &options,
                                 std::source_location caller) {
   const auto &[axis, shifted, logTotal, weights] = prediction;
-  Tensor counts = labels != options.ignoreIndex;
+  Tensor counts =
+      Scalar(options.ignoreIndex).fits(labels.dtype())
+          ? labels != constantLike(labels, options.ignoreIndex)
+          : constant({DType::Bool, labels.shape()}, true, labels.device());
   Tensor checked =
       checkClasses(call, where(counts, labels, constantLike(labels, 0)),
                    shifted.size(axis), {"crossEntropy", caller, axis, false});
