@@ -163,12 +163,17 @@ static Tensor correlate(const Tensor &x, const Tensor &weight,
   if (filters < MinVectorChannels)
     return correlateAsSum(x, weight, sweeps, groups);
   Patches patches(x, sweeps, groups, 0, /*channelsLast=*/true);
+  // A GPU fetches consecutive terms at once, so there the channels come last.
+  bool isOnGPU = x.device().isCUDA();
+  Tensor pixels = isOnGPU ? patches.arrange({Group, Batch, Row, Column, TapRow,
+                                             TapColumn, Channel})
+                          : patches.arrange({Group, Batch, Row, Column, Channel,
+                                             TapRow, TapColumn});
+  Tensor taps = isOnGPU ? clone(toChannelsLast(weight)) : weight;
   Tensor products = record(
       OpKind::Matmul,
-      {reshape(patches.arrange(
-                   {Group, Batch, Row, Column, Channel, TapRow, TapColumn}),
-               {groups, patches.countPixels(), patches.countTerms()}),
-       transpose(reshape(weight, {groups, filters, patches.countTerms()}))});
+      {reshape(pixels, {groups, patches.countPixels(), patches.countTerms()}),
+       transpose(reshape(taps, {groups, filters, patches.countTerms()}))});
   return fromChannelsLast(reshape(
       transpose(products, 0, 1),
       {x.size(0), patches.size(Row), patches.size(Column), weight.size(0)}));

@@ -339,6 +339,6 @@ Outline latten::outlinePending(std::span<const Tensor> tensors) {
   std::optional<ProgramKey> key = Program::preview(roots);
   if (!key)
     return {};
-  return outlineProgram(*key, device,
+  return outlineProgram(*key,
                         Settings::get().current.load()->compiler.pipeline);
 }

@@ -7,6 +7,7 @@ add_latten_library(LattenConversion
   KernelName.cpp
   LoopGraph.cpp
   LoopParameters.cpp
+  Loops/Attention.cpp
   Loops/CodeBuilder.cpp
   Loops/LoopEmitter.cpp
   Loops/LoopSchedule.cpp

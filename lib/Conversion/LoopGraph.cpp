@@ -167,23 +167,61 @@ std::optional<NodeId> LoopGraph::find(LoopNode::Kind kind) const {
   return std::nullopt;
 }
 
-int64_t LoopGraph::getLargestStride(NodeId id, Axis axis) const {
+namespace {
+/// An index over `lanes` steps of an axis, from a multiple of `lanes`.
+struct Run {
+  int64_t stride;
+  /// A factor of `lanes` that the first index is a multiple of.
+  int64_t multiple;
+};
+} // namespace
+
+static std::optional<Run> findRun(const IndexExpr &index, AxisSet axis,
+                                  int64_t lanes) {
+  Run run{0, std::gcd(lanes, index.getConstant())};
+  for (const auto &[atom, weight] : index.getTerms()) {
+    bool steps = !(atom.axes() & axis).empty();
+    if (steps && atom.dividend) {
+      std::optional<Run> inner = findRun(*atom.dividend, axis, lanes);
+      if (!inner || (inner->stride != 0 &&
+                     (inner->stride != 1 || inner->multiple != lanes ||
+                      atom.size % lanes != 0)))
+        return std::nullopt;
+      steps = inner->stride != 0 && atom.kind == IndexExpr::Atom::Remainder;
+    }
+    if (steps)
+      run.stride += weight;
+    else
+      run.multiple = std::gcd(run.multiple, weight);
+  }
+  return run;
+}
+
+std::optional<int64_t> LoopGraph::getStride(const IndexExpr &index, Axis axis,
+                                            int64_t lanes) const {
+  if (alignments.empty() || lanes < 2)
+    return index.stride(axis);
+  std::optional<Run> run = findRun(index, AxisSet::of(axis), lanes);
+  return run ? std::optional(run->stride) : std::nullopt;
+}
+
+int64_t LoopGraph::getLargestStride(NodeId id, Axis axis, int64_t lanes) const {
   int64_t largest =
-      std::abs(nodes[id].index.stride(axis).value_or(MaxElements));
+      std::abs(getStride(nodes[id].index, axis, lanes).value_or(MaxElements));
   for (NodeId operand : nodes[id].operands)
-    largest = std::max(largest, getLargestStride(operand, axis));
+    largest = std::max(largest, getLargestStride(operand, axis, lanes));
   return largest;
 }
 
 int64_t LoopGraph::getAlignment(unsigned argument, const IndexExpr &index,
                                 DType type, AxisSet axis, int64_t lanes) const {
-  if (alignments.empty())
-    return 0;
-  int64_t elements = std::gcd(lanes, index.getConstant());
-  for (const IndexExpr::Term &term : index.getTerms())
-    if (term.atom.axes() != axis)
-      elements = std::gcd(elements, term.weight);
-  return std::min(elements * sizeOf(type), alignments[argument]);
+  std::optional<Run> run =
+      alignments.empty() ? std::nullopt : findRun(index, axis, lanes);
+  return run ? std::min(run->multiple * sizeOf(type), alignments[argument]) : 0;
+}
+
+int LoopGraph::getTotalCost() const {
+  return llvm::sum_of(llvm::map_range(nodes, getCost));
 }
 
 LoopGraph LoopGraph::withoutNodes() const {

@@ -8,6 +8,9 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -119,6 +122,35 @@ Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
   return backend;
 }
 
+/// Makes plain stores of the integer stores whose masks are a known prefix. For
+/// AVX-512, LLVM 22 folds a truncation into such a store, and if one lane of a
+/// register remains, writes that at its full width over its neighbours.
+static void unmaskIntegerStores(Function &function) {
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    auto *store = dyn_cast<IntrinsicInst>(&instruction);
+    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
+      continue;
+    Value *value = store->getArgOperand(0);
+    auto *mask = dyn_cast<Constant>(store->getArgOperand(2));
+    if (!mask || !value->getType()->isIntOrIntVectorTy())
+      continue;
+    SmallVector<int> lanes;
+    for (int lane = 0; Constant *isSet = mask->getAggregateElement(lane);
+         ++lane)
+      if (isSet->isOneValue())
+        lanes.push_back(lane);
+    assert((lanes.empty() || lanes.back() + 1 == std::ssize(lanes)) &&
+           "only the tail of a store is masked");
+    IRBuilder<> builder(store);
+    if (!lanes.empty())
+      builder.CreateAlignedStore(builder.CreateShuffleVector(value, lanes),
+                                 store->getArgOperand(1),
+                                 store->getParamAlign(1).valueOrOne());
+    store->eraseFromParent();
+  }
+}
+
 void Backend::prepare(Module &module) {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
@@ -135,6 +167,8 @@ void Backend::prepare(Module &module) {
       weighLoops(loops);
     }
     passes.run(function);
+    if (machine->getTargetTriple().isX86())
+      unmaskIntegerStores(function);
   }
 }
 

@@ -1,5 +1,4 @@
-//===- LoopPasses.h - What the loops of a kernel need in LLVM IR -*- C++
-//-*-===//
+//===- LoopPasses.h - Passes over a kernel's loops --------------*- C++ -*-===//
 
 #ifndef LATTEN_LIB_JIT_LOOPPASSES_H
 #define LATTEN_LIB_JIT_LOOPPASSES_H

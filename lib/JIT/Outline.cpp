@@ -119,9 +119,8 @@ LogicalResult OutlineBuilder::build(func::FuncOp function) {
   return success();
 }
 
-Outline latten::outlineProgram(const ProgramKey &key, Device device,
+Outline latten::outlineProgram(const ProgramKey &key,
                                const PipelineOptions &options) {
-  Processor processor = device.isCPU() ? Processor::CPU : Processor::GPU;
   OutlineBuilder builder;
   std::string problem;
   bool isPlanned = false;
@@ -132,7 +131,7 @@ Outline latten::outlineProgram(const ProgramKey &key, Device device,
     OwningOpRef<ModuleOp> module = importProgram(context, key);
     PassManager passes(&context, ModuleOp::getOperationName());
     passes.enableVerifier(false);
-    addPlanningPasses(passes, processor, options);
+    addPlanningPasses(passes, options);
     isPlanned =
         succeeded(passes.run(*module)) &&
         succeeded(builder.build(*module->getOps<func::FuncOp>().begin()));

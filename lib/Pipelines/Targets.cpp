@@ -20,7 +20,7 @@ ArrayRef<StringLiteral> latten::getOptionalPasses() {
   return names;
 }
 
-void latten::addPlanningPasses(OpPassManager &manager, Processor processor,
+void latten::addPlanningPasses(OpPassManager &manager,
                                const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
@@ -36,15 +36,14 @@ void latten::addPlanningPasses(OpPassManager &manager, Processor processor,
   add(createDecomposePass());
   add(createSimplifyPass());
   add(createSinkPermutesPass());
-  if (processor == Processor::CPU)
-    add(createFormAttentionPass());
+  add(createFormAttentionPass());
   add(createFusePass());
   add(createPlanMemoryPass());
 }
 
 void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
                                  const PipelineOptions &options) {
-  addPlanningPasses(manager, processor, options);
+  addPlanningPasses(manager, options);
   manager.addPass(
       processor == Processor::GPU
           ? createCodegenGPUPass(options.hooks)

@@ -29,6 +29,10 @@ using namespace latten::lazy;
 static constexpr int MaxKernelSize = 768;
 /// What storing an element and loading it again costs, in the same units.
 static constexpr double StoreCost = 6;
+/// A value of this size leaves the cache before a later kernel reads it. It is
+/// computed again, at up to this cost, from values that are stored anyway.
+static constexpr int64_t MinDerivedBytes = 64 << 10;
+static constexpr int MaxDerivedCost = 32;
 /// Reshapes of transposes can nest divisions without bound.
 static constexpr int MaxIndexComplexity = 48;
 
@@ -55,7 +59,16 @@ public:
 
 private:
   void analyze();
-  bool isWorthInlining(OpResult value, const Demands &demands) const;
+  bool isWorthInlining(OpResult value, const Demands &demands);
+  struct Derivation {
+    unsigned firstKernel;
+    int64_t bytes;
+    int budget = MaxDerivedCost;
+    SmallVector<Value> sources;
+  };
+  bool derive(Value value, Derivation &derivation) const;
+  bool deriveOperands(Operation *op, Derivation &derivation) const;
+  bool isEpilogueOfItsOwn(OpResult value, const Demands &demands) const;
   bool tryInline(OpResult value, const Demands &demands);
   bool tryJoin(OpResult value, const Demands &demands);
   bool startKernel(OpResult value);
@@ -71,6 +84,8 @@ private:
   DenseSet<Value> stored;
   /// Values that an existing kernel reads, so that they cannot come later.
   DenseSet<Value> pinned;
+  /// Values that are stored so that others need not be.
+  DenseSet<Value> kept;
   /// Values with the shape of a reduction that they are computed from.
   DenseSet<Value> followReductions;
 };
@@ -105,11 +120,62 @@ void Fuser::analyze() {
   }
 }
 
-bool Fuser::isWorthInlining(OpResult value, const Demands &demands) const {
+bool Fuser::deriveOperands(Operation *op, Derivation &derivation) const {
+  if (!hasClass(op, OpClass::Pointwise) && !hasClass(op, OpClass::View) &&
+      !hasClass(op, OpClass::Source))
+    return false;
+  derivation.budget -=
+      std::max(getOpInfo(cast<PrimitiveOp>(op).getKind()).cost,
+               op->getNumOperands() > 0 && !isa<BroadcastOp>(op) ? 1 : 0);
+  return derivation.budget >= 0 &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return derive(operand, derivation);
+         });
+}
+
+/// Whether later kernels can have `value` without one more large tensor in
+/// memory. It prefers the earliest sources, which most values have in common.
+bool Fuser::derive(Value value, Derivation &derivation) const {
+  if (isa<BlockArgument>(value) || stored.contains(value) ||
+      kept.contains(value) || getDesc(value).numBytes() * 8 <= derivation.bytes)
+    return true;
+  Derivation deeper = derivation;
+  if (deriveOperands(value.getDefiningOp(), deeper)) {
+    derivation = deeper;
+    return true;
+  }
+  auto demands = pending.find(value);
+  if (demands == pending.end() ||
+      llvm::none_of(demands->second, [&](const auto &demand) {
+        return demand.first < derivation.firstKernel;
+      }))
+    return false;
+  derivation.sources.push_back(value);
+  return true;
+}
+
+/// Whether `value` reads a product that the kernel which needs it first has no
+/// room for. In a long sum of products, all would wait in memory.
+bool Fuser::isEpilogueOfItsOwn(OpResult value, const Demands &demands) const {
+  if (demands.empty() || !isa<AddOp, SubOp>(value.getOwner()))
+    return false;
+  unsigned first = llvm::max_element(demands, llvm::less_first())->first;
+  return kernels[first].nest.getContraction() &&
+         llvm::any_of(value.getOwner()->getOperands(),
+                      [](Value operand) {
+                        return operand.hasOneUse() &&
+                               operand.getDefiningOp<MatmulOp>();
+                      }) &&
+         llvm::all_of(demands.lookup(first), [](const Access &access) {
+           return access.role == Access::Direct;
+         });
+}
+
+bool Fuser::isWorthInlining(OpResult value, const Demands &demands) {
   Operation *op = value.getOwner();
   bool isFree = hasClass(op, OpClass::View) || hasClass(op, OpClass::Source) ||
                 isa<DynamicWindowOp>(op);
-  if (isAlwaysAnchor(op))
+  if (isAlwaysAnchor(op) || kept.contains(value))
     return false;
 
   int cost = costs.lookup(value);
@@ -138,7 +204,17 @@ bool Fuser::isWorthInlining(OpResult value, const Demands &demands) const {
   if (isComputedOnce(op))
     return places == 1;
   auto size = static_cast<double>(getDesc(value).numElements());
-  return evaluations * cost <= size * (cost + StoreCost);
+  if (evaluations * cost <= size * (cost + StoreCost))
+    return true;
+
+  Derivation derivation{llvm::max_element(demands, llvm::less_first())->first,
+                        getDesc(value).numBytes()};
+  if (derivation.bytes < MinDerivedBytes || places != demands.size() ||
+      evaluations > size * std::min(static_cast<double>(places), 3.0) ||
+      !deriveOperands(op, derivation))
+    return false;
+  kept.insert_range(derivation.sources);
+  return true;
 }
 
 void Fuser::commit(unsigned number, OpResult value,
@@ -273,6 +349,8 @@ LogicalResult Fuser::run() {
       pending.erase(value);
       bool mustStore = stored.contains(value);
       if (!mustStore && demands.empty())
+        continue;
+      if (isEpilogueOfItsOwn(value, demands) && startKernel(value))
         continue;
       if ((!mustStore || getContiguousOffset(&op)) && tryInline(value, demands))
         continue;

@@ -83,7 +83,7 @@ class Comparison:
     def time_latten(self, flags: list[str]) -> Results:
         return {
             f"{row['name'].split('/')[0]}/{row['size']:.0f}": row
-            for row in self.run_bench(flags, self.options.filter)
+            for row in self.run_bench(flags, f"({self.options.filter}).*/manual_time")
             if "size" in row
         }
 

@@ -32,8 +32,7 @@ protected:
         matmul(nn::softmax(adjust(matmul(query, transpose(key)))), value);
     int64_t kernels =
         growthOf(&Stats::kernels_launched, [&] { materialize(result); });
-    if (result.device().isCPU())
-      EXPECT_EQ(kernels, 1) << result.desc();
+    EXPECT_EQ(kernels, 1) << result.desc();
     double tolerance = result.dtype() == Float32 ? 5e-5 : 1e-13;
     std::vector<double> actual = result.toVector<double>();
     for (size_t i = 0; i < actual.size(); ++i) {
@@ -111,9 +110,14 @@ TEST_P(AttentionTest, ValuesThatAreNotFiniteCountEvenIfMasked) {
   expectRight(query, key, value, causal);
 }
 
+TEST_P(AttentionTest, HugeValuesOverflowNoSoonerThanUnfused) {
+  Tensor result =
+      nn::attention(zeros({4, 8}), zeros({100, 8}), full({100, 4}, 3e38));
+  for (float element : result.toVector<float>())
+    EXPECT_NEAR(element, 3e38, 3e33);
+}
+
 TEST_P(AttentionTest, NeedsNoMemoryForTheScores) {
-  if (!getDefaultDevice().isCPU())
-    GTEST_SKIP() << "a GPU stores the scores";
   Tensor x = floats({2048, 8});
   resetPeakBytes();
   int64_t before = stats().bytes_in_use;

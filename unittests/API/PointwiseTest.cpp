@@ -61,6 +61,27 @@ TEST_P(PointwiseCpuTest, LengthsAroundTheVectorWidths) {
   checkLength(LongLength);
 }
 
+TEST_P(PointwiseCpuTest, NarrowingStoreOfOneLaneSparesItsNeighbours) {
+  const std::pair<DType, DType> casts[] = {{Int32, Int8},
+                                           {Int32, Int16},
+                                           {Int64, Int8},
+                                           {Int16, UInt8},
+                                           {Float32, BFloat16}};
+  for (int64_t length : {17, 65}) {
+    // Code for this length alone, whose masks are constants.
+    setOptions(getOptions());
+    for (auto [from, to] : casts) {
+      Tensor x = full({length + 7}, 7, to);
+      Tensor y = ones({length}, from);
+      materialize({x, y});
+      x[Slice{0, length}] = astype(y, to);
+      std::vector<Real> expected(length, 1);
+      expected.resize(length + 7, 7);
+      EXPECT_TRUE(holds(x, expected)) << from << " to " << x.desc();
+    }
+  }
+}
+
 TEST_P(PointwiseCpuTest, EveryArrangement) {
   size_t turn = 0;
   for (Arrangement left : AllArrangements) {

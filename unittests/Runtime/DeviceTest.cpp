@@ -157,6 +157,29 @@ TEST_F(DeviceTest, ProductsLargeEnoughForTheLibrary) {
   }
 }
 
+// Each query sees at most one key, whose weight is exact.
+TEST_F(DeviceTest, AttentionWithEnoughHeadsForLargeTiles) {
+  for (int64_t queries : {35, 67})
+    expectSameBits({sample(Float32, {512, queries, 2}).tensor,
+                    sample(Float32, {512, 67, 2}).tensor},
+                   [&](const Tensors &in) {
+                     Device device = in[0].device();
+                     Tensor sees = expandDims(arange(queries).to(device), 1) ==
+                                   arange(67).to(device);
+                     return Tensors{
+                         nn::attention(in[0], in[1], in[1], {.mask = sees})};
+                   });
+}
+
+TEST_F(DeviceTest, LongScans) {
+  for (const Sizes &shape : {Sizes{LongLength}, Sizes{3, 40000}})
+    expectSameBits({sample(Float32, shape).tensor, sample(Int8, shape).tensor},
+                   [](const Tensors &in) {
+                     return Tensors{cumulativeSum(in[0] * 2, -1),
+                                    cumulativeSum(in[1], -1)};
+                   });
+}
+
 TEST_F(DeviceTest, WorkloadsAgreeWithTheCpu) {
   for (const bench::Workload &workload : bench::getWorkloads()) {
     // The simulator would take minutes for even the least of these.

@@ -97,6 +97,8 @@ public:
   }
   /// The number of points in `axes`.
   double count(AxisSet axes) const;
+  /// The sum of `getCost` over all nodes.
+  int getTotalCost() const;
   /// The axes that something loops over.
   AxisSet usedAxes() const;
   /// The axes of the stores, and those around and inside each reduction.
@@ -108,8 +110,13 @@ public:
   std::optional<NodeId> find(LoopNode::Kind kind) const;
   /// The node of kind `Product`, which must exist.
   NodeId findProduct() const { return *find(LoopNode::Product); }
-  /// The largest stride along `axis` of the loads behind `id`.
-  int64_t getLargestStride(NodeId id, Axis axis) const;
+  /// How far apart the elements of a vector along `axis` lie, if evenly. With
+  /// alignments, vectors start at a multiple of `lanes`, so they do not wrap
+  /// around a divisor that is one too.
+  std::optional<int64_t> getStride(const IndexExpr &index, Axis axis,
+                                   int64_t lanes) const;
+  /// The largest such stride of the loads behind `id`.
+  int64_t getLargestStride(NodeId id, Axis axis, int64_t lanes = 1) const;
   /// The alignment, in bytes, of `lanes` consecutive elements along `axis` that
   /// start at a multiple of `lanes`; 0 if nothing is known.
   int64_t getAlignment(unsigned argument, const IndexExpr &index, DType type,

@@ -37,8 +37,7 @@ struct Outline {
 };
 
 /// Fuses and plans the program, and generates no code.
-Outline outlineProgram(const ProgramKey &key, Device device,
-                       const PipelineOptions &options);
+Outline outlineProgram(const ProgramKey &key, const PipelineOptions &options);
 
 } // namespace latten
 

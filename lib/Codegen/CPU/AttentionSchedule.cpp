@@ -26,40 +26,12 @@ std::string AttentionSchedule::print() const {
   return text;
 }
 
-/// Marks what `root` is computed from, short of the operands of a product.
-static llvm::SmallVector<bool> findSources(const LoopGraph &graph,
-                                           NodeId root) {
-  llvm::SmallVector<bool> isSource(graph.getNodes().size());
-  isSource[root] = true;
-  for (NodeId id = root + 1; id-- > 0;)
-    if (isSource[id] && graph[id].kind != LoopNode::Product)
-      for (NodeId operand : graph[id].operands)
-        isSource[operand] = true;
-  return isSource;
-}
-
-static std::optional<AttentionSchedule::Mask>
-findMask(const AttentionSchedule &schedule, NodeId scores) {
-  const LoopGraph &graph = schedule.graph;
-  const LoopNode &node = graph[scores];
-  if (node.kind != LoopNode::Apply || node.op != OpKind::Select ||
-      (schedule.product &&
-       findSources(graph, node.operands[0])[*schedule.product]))
-    return std::nullopt;
-  for (bool keeps : {true, false})
-    if (NodeId fill = node.operands[1 + keeps]; graph[fill].axes.empty())
-      return {{node.operands[0], fill, keeps}};
-  return std::nullopt;
-}
-
 AttentionSchedule cpu::scheduleAttention(const LoopGraph &given,
                                          const CPUTarget &target) {
-  AttentionSchedule schedule{given, *given.find(LoopNode::Attend),
-                             given.find(LoopNode::Product)};
+  AttentionSchedule schedule{Attention(given)};
   LoopGraph &graph = schedule.graph;
   const LoopNode &attend = graph[schedule.attend];
   auto [query, column, key] = *graph.product;
-  schedule.batch = attend.axes - AxisSet::of(query) - AxisSet::of(column);
 
   // One tile serves both products. The softmax takes a row of it as one vector,
   // and each row needs a register for its address.
@@ -75,9 +47,8 @@ AttentionSchedule cpu::scheduleAttention(const LoopGraph &given,
           target.level1Bytes / 3 / (tile.columns() * sizeOf(tile.type)), 128),
       tile.rows);
 
-  schedule.mask = findMask(schedule, attend.operands[0]);
   for (auto [id, isSource] :
-       llvm::enumerate(findSources(graph, attend.operands[0]))) {
+       llvm::enumerate(schedule.findSources(schedule.getScores()))) {
     const LoopNode &node = graph[id];
     if (isSource && node.kind == LoopNode::Load && node.operands.empty() &&
         node.axes.contains(query) && node.index.stride(key) == 1 &&
@@ -88,7 +59,7 @@ AttentionSchedule cpu::scheduleAttention(const LoopGraph &given,
   int64_t depth = 0;
   bool depthVaries = false;
   if (schedule.product) {
-    Axis axis = graph[*schedule.product].reduced.list().front();
+    Axis axis = schedule.getInnerAxis();
     depth = graph.getExtent(axis);
     depthVaries = graph.varies(axis);
   }

@@ -5,35 +5,21 @@
 // element at a time, where they lie. Only the queries and the result are
 // transposed.
 //
-// Keys come a block at a time. Each block rescales what the earlier ones have
-// summed, if it raises the largest score.
-//
 //===----------------------------------------------------------------------===//
 
 #ifndef LATTEN_LIB_CODEGEN_CPU_ATTENTIONSCHEDULE_H
 #define LATTEN_LIB_CODEGEN_CPU_ATTENTIONSCHEDULE_H
 
 #include "RegisterTile.h"
-#include "latten/Conversion/LoopGraph.h"
+#include "latten/Conversion/Loops/Attention.h"
 
 namespace latten::cpu {
 
-struct AttentionSchedule {
-  LoopGraph graph;
-  NodeId attend;
-  /// The product of queries and keys, unless the scores come from elsewhere.
-  std::optional<NodeId> product;
-  AxisSet batch;
+struct AttentionSchedule : Attention {
   /// Its columns are the unit's queries.
   RegisterTile tile;
   int64_t blockKeys;
 
-  /// The scores are the one number `fill` where `condition` is not `keeps`.
-  struct Mask {
-    NodeId condition, fill;
-    bool keeps;
-  };
-  std::optional<Mask> mask;
   /// Loads that run along the keys, and so are transposed for each block.
   llvm::SmallVector<NodeId, 1> transposedLoads;
 

@@ -62,7 +62,7 @@ private:
                : builder.sub(nodes.getExtent(axis), first);
   }
   Value constant(double value, int64_t count) {
-    return emitConstant(builder, type, Scalar(value).toBits(type), count);
+    return builder.constant(value, type, count);
   }
   Value apply(OpKind kind, ValueRange operands) {
     return emitPointwise(builder, kind, type,
@@ -80,6 +80,7 @@ private:
   NodeEmitter nodes;
   Int sumsStart;
 
+  Value weightScale;
   Int firstQuery = 0, numQueries = 0;
 };
 
@@ -177,7 +178,7 @@ AttentionEmitter::Range AttentionEmitter::findUnmaskedKeys() {
 
 void AttentionEmitter::multiplyKeys(Range keys) {
   const LoopNode &product = graph[*schedule.product];
-  Axis depth = product.reduced.list().front();
+  Axis depth = schedule.getInnerAxis();
   builder.loop(keys.begin, keys.end, tile.rows, [&](Int first) {
     Values sums =
         multiply(product.operands[1], key, {first, keys.end}, depth,
@@ -204,7 +205,7 @@ Value AttentionEmitter::weighScores(Range keys, Values &running) {
       nodes.define(id, builder.load(locate(getTransposedStart(number), line, 0,
                                            graph[id].type),
                                     graph[id].type, width));
-    Value score = nodes.get(graph[schedule.attend].operands[0], width);
+    Value score = nodes.get(schedule.getScores(), width);
     builder.store(score, locate(0, line), type);
     // A NaN need not be the largest, since its weight spoils the total.
     largest[0] = apply(OpKind::Select, {apply(OpKind::Lt, {largest[0], score}),
@@ -216,7 +217,9 @@ Value AttentionEmitter::weighScores(Range keys, Values &running) {
 
   Values total = {constant(0, width)};
   builder.loop(0, count, 1, total, [&](Int line) {
-    Value weight = weigh(builder.load(locate(0, line), type, width));
+    Value weight =
+        apply(OpKind::Mul,
+              {weigh(builder.load(locate(0, line), type, width)), weightScale});
     builder.store(weight, locate(0, line), type);
     total[0] = apply(OpKind::Add, {total[0], weight});
   });
@@ -232,8 +235,8 @@ void AttentionEmitter::multiplyValues(Range keys, Value scale) {
     scales.push_back(builder.shuffle(
         scale, llvm::to_vector(llvm::seq(first, first + lanes))));
   builder.loop(0, numColumns, tile.rows, [&](Int first) {
-    Values sums = multiply(graph[schedule.attend].operands[1], column,
-                           {first, numColumns}, key, keys, 0);
+    Values sums = multiply(schedule.getValues(), column, {first, numColumns},
+                           key, keys, 0);
     for (auto [number, sum] : llvm::enumerate(sums)) {
       Value place = locate(sumsStart, first, static_cast<int64_t>(number));
       builder.store(apply(OpKind::Fma, {builder.load(place, type, lanes),
@@ -266,9 +269,8 @@ void AttentionEmitter::emitMaskedKeys(Range keys) {
       NodeEmitter::Scope scope(nodes);
       nodes.bind(key, position);
       nodes.bindVector(column, first, width, countLanes(column, first, width));
-      sum[0] = apply(OpKind::Fma,
-                     {nodes.get(graph[schedule.attend].operands[1], width),
-                      constant(0, width), sum[0]});
+      sum[0] = apply(OpKind::Fma, {nodes.get(schedule.getValues(), width),
+                                   constant(0, width), sum[0]});
     });
     builder.store(sum[0], locateMasked(first), type);
   });
@@ -322,7 +324,7 @@ void AttentionEmitter::emitUnit(Int unit) {
 
   if (schedule.product) {
     const LoopNode &product = graph[*schedule.product];
-    Axis depth = product.reduced.list().front();
+    Axis depth = schedule.getInnerAxis();
     transposeInto(schedule.getQueriesStart(), product.operands[0], depth,
                   {0, nodes.getExtent(depth)});
   }
@@ -333,11 +335,8 @@ void AttentionEmitter::emitUnit(Int unit) {
     builder.store(constant(0, width), locate(position, 0), type);
   });
 
-  // The lowest finite number keeps -inf from being subtracted from itself.
-  double lowest = type == DType::Float32
-                      ? std::numeric_limits<float>::lowest()
-                      : std::numeric_limits<double>::lowest();
-  Values running = {constant(lowest, width), constant(0, width)};
+  Values running = {schedule.emitLowestScore(builder, width),
+                    constant(0, width)};
   Int numKeys = nodes.getExtent(key);
   if (!schedule.mask) {
     emitKeys({0, numKeys}, running);
@@ -357,13 +356,9 @@ void AttentionEmitter::emitUnit(Int unit) {
     Range keys = {
         pick(isFirst, unmasked.begin, pick(isEarly, 0, unmasked.end)),
         pick(isFirst, unmasked.end, pick(isEarly, unmasked.begin, numKeys))};
-    // Below this, the exponential is 0. A NaN is not below it.
-    Value underflow = constant(type == DType::Float32 ? -105 : -746, width);
-    Value gap = apply(
-        OpKind::Sub, {nodes.get(schedule.mask->fill, width), running[Largest]});
     Value matters = builder.both(
-        emitPointwise(builder, OpKind::Not, DType::Bool, DType::Bool,
-                      apply(OpKind::Lt, {gap, underflow})),
+        schedule.emitHasWeight(builder, nodes.get(schedule.mask->fill, width),
+                               running[Largest], width),
         builder.mask(width, 0, numQueries));
     Int split = pick(isFirst, keys.end,
                      pick(builder.any(matters), keys.end, keys.begin));
@@ -375,6 +370,8 @@ void AttentionEmitter::emitUnit(Int unit) {
 
 void AttentionEmitter::emit() {
   nodes.computeInvariants();
+  weightScale = builder.splat(
+      schedule.emitWeightScale(builder, nodes.getExtent(key)), width);
   builder.loop(parameters.firstUnit, parameters.endUnit, 1,
                [&](Int unit) { emitUnit(unit); });
 }

@@ -28,13 +28,6 @@ static constexpr double MinPointsForShortAxes = 1 << 16;
 /// would soon lose more than a compile costs.
 static constexpr double MaxWastedWork = 3e5;
 
-static int getTotalCost(const LoopGraph &graph) {
-  int cost = 0;
-  for (const LoopNode &node : graph.getNodes())
-    cost += getCost(node);
-  return cost;
-}
-
 /// The lanes of one register of the type that most of the work is done in.
 static int64_t getNativeLanes(const LoopGraph &graph, Axis axis,
                               const CPUTarget &target) {
@@ -121,8 +114,8 @@ static void unrollShortAxes(LoopSchedule &schedule, const CPUTarget &target) {
         !graph.serial.empty())
       continue;
     LoopGraph unrolled = graph.unroll(axis);
-    if (getTotalCost(unrolled) >
-        std::max(MaxUnrolledCost, 2 * getTotalCost(graph)))
+    if (unrolled.getTotalCost() >
+        std::max(MaxUnrolledCost, 2 * graph.getTotalCost()))
       continue;
     LoopSchedule other =
         evaluate(std::move(unrolled), schedule.vectorAxis, target);
@@ -165,7 +158,7 @@ static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
   const LoopGraph &graph = schedule.graph;
   Axis axis = schedule.vectorAxis.list().front();
   int64_t extent = graph.getExtent(axis);
-  int cost = getTotalCost(graph);
+  int cost = graph.getTotalCost();
   int64_t accumulators =
       llvm::count_if(graph.getNodes(), [](const LoopNode &node) {
         return !node.reduced.empty();

@@ -16,8 +16,10 @@ static constexpr auto SharedSpace =
     static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared);
 
 Block::Block(CodeBuilder &builder, int64_t numThreads)
-    : builder(builder), function(builder.getBlock()->getParentOp()),
+    : builder(builder), numThreads(numThreads),
+      function(builder.getBlock()->getParentOp()),
       addresses(builder.getBlock()->getArgument(0)) {
+  builder.hasNarrowRegisters = true;
   function->setAttr(
       mlir::gpu::GPUDialect::KnownBlockSizeAttrHelper::getNameStr(),
       builder.getDenseI32ArrayAttr({static_cast<int32_t>(numThreads), 1, 1}));
@@ -55,10 +57,10 @@ Value Block::getSharedMemory(int64_t bytes) {
 }
 
 Value Block::readLane(Value value, DType type, Int source) {
-  if (auto vector = llvm::dyn_cast<mlir::VectorType>(value.getType())) {
-    Values lanes;
-    for (int64_t lane = 0; lane < vector.getNumElements(); ++lane)
-      lanes.push_back(readLane(builder.lane(value, lane), type, source));
+  if (llvm::isa<mlir::VectorType>(value.getType())) {
+    Values lanes = builder.unpack(value);
+    for (Value &lane : lanes)
+      lane = readLane(lane, type, source);
     return builder.pack(lanes);
   }
   // A shuffle moves 32 bits.
@@ -85,6 +87,63 @@ Value Block::readLane(Value value, DType type, Int source) {
         apply(OpKind::Shl, shuffle(apply(OpKind::Shr, whole, half)), half));
   }
   return emitPointwise(builder, OpKind::Bitcast, bits, type, result);
+}
+
+Values Block::exchange(Value own, DType type, ArrayRef<Int> threads) {
+  auto vector = llvm::dyn_cast<mlir::VectorType>(own.getType());
+  int64_t lanes = vector ? vector.getNumElements() : 0;
+  int64_t width = std::max<int64_t>(lanes, 1);
+  int64_t alignment = std::min(width * sizeOf(type), AccessBytes);
+  Value slots = getSharedMemory(numThreads * width * sizeOf(type));
+  auto slotOf = [&](Int owner) {
+    return builder.offset(slots, type, builder.mul(owner, width));
+  };
+  builder.store(own, slotOf(thread), type, nullptr, alignment);
+  synchronize();
+  Values values;
+  for (Int other : threads)
+    values.push_back(
+        builder.load(slotOf(other), type, lanes, nullptr, alignment));
+  // The next exchange takes the same slots.
+  synchronize();
+  return values;
+}
+
+Value Block::combine(OpKind combiner, DType type, Value own, int64_t bits) {
+  auto withBits = [&](OpKind kind, Int value, int64_t which) -> Int {
+    return builder.apply(kind, DType::Int64,
+                         {builder.toValue(value), builder.toValue(which)});
+  };
+  for (int64_t bit = 1; bit < WarpSize; bit *= 2) {
+    if (!(bits & bit))
+      continue;
+    Values pair = {own,
+                   readLane(own, type, withBits(OpKind::Xor, getLane(), bit))};
+    // A maximum of zeros depends on the order, so both threads take the same.
+    if (isFloat(type) && combiner != OpKind::Add) {
+      Value isLow = builder.less(withBits(OpKind::And, thread, bit), 1);
+      pair = {builder.apply(OpKind::Select, type, {isLow, pair[0], pair[1]}),
+              builder.apply(OpKind::Select, type, {isLow, pair[1], pair[0]})};
+    }
+    own = builder.apply(combiner, type, pair);
+  }
+
+  int64_t warpBits = bits & -WarpSize;
+  if (!warpBits)
+    return own;
+  Int first = withBits(OpKind::And, thread, ~warpBits);
+  llvm::SmallVector<Int> warps;
+  for (int64_t offset = 0; offset <= warpBits; offset += WarpSize)
+    if (!(offset & ~warpBits))
+      warps.push_back(builder.add(first, offset));
+  Values totals = exchange(own, type, warps);
+  for (size_t half = totals.size() / 2; half > 0; half /= 2)
+    for (size_t i = 0; i < half; ++i)
+      totals[i] = builder.apply(combiner, type, {totals[i], totals[i + half]});
+  // LLVM cannot move a shuffle. Without it, the sums sink to the one thread
+  // that stores them, and the terms of every reduction stay in registers until
+  // then.
+  return readLane(totals.front(), type, getLane());
 }
 
 void Block::multiplyMatrices(DType type, ArrayRef<Value> lhsWords,

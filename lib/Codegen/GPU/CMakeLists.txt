@@ -1,8 +1,9 @@
 add_latten_library(LattenCodegenGPU
+  Attention.cpp
   Block.cpp
   CodegenGPU.cpp
   EmitLoops.cpp
-  EmitProducts.cpp
+  Products.cpp
   ScheduleLoops.cpp
-  ScheduleProducts.cpp
+  Tile.cpp
   LINK_LIBS LattenConversion MLIRGPUDialect MLIRNVVMDialect)

@@ -1,5 +1,6 @@
 //===- CodegenGPU.cpp - A function for each stage of each kernel ----------===//
 
+#include "Attention.h"
 #include "Loops.h"
 #include "Products.h"
 
@@ -33,11 +34,16 @@ public:
 
   SmallVector<KernelStage, 1> generate(const LoopGraph &graph,
                                        Workspace &workspace) override {
+    if (graph.find(LoopNode::Attend)) {
+      AttentionSchedule schedule(graph);
+      return {addStage(schedule, schedule.tile.countThreads(), emitAttention)};
+    }
     SmallVector<KernelStage, 1> stages;
     std::optional<LoopGraph> loops;
     if (graph.product) {
       ProductSchedule schedule = scheduleProduct(graph, workspace, loops);
-      stages.push_back(addStage(schedule, BlockSize, emitProduct));
+      stages.push_back(
+          addStage(schedule, schedule.tile.countThreads(), emitProduct));
       stages.back().gemm = schedule.gemm;
     } else {
       loops = graph;

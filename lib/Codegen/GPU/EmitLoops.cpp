@@ -27,9 +27,6 @@ private:
   int64_t getThreadStride(Axis axis) const {
     return axis == schedule.threads[0].axis ? 1 : schedule.threads[0].size;
   }
-  Int getLane() { return builder.rem(block.getThread(), WarpSize); }
-  Values exchange(Value own, DType type, int64_t lanes,
-                  llvm::ArrayRef<Int> threads);
   Value locateInSquare(size_t square, Int row, Int column);
 
   Block &block;
@@ -46,67 +43,12 @@ Int BlockEmitter::getThread(Axis axis) {
                           count);
 }
 
-/// What each of `threads` has for `own`, through shared memory.
-Values BlockEmitter::exchange(Value own, DType type, int64_t lanes,
-                              llvm::ArrayRef<Int> threads) {
-  int64_t width = std::max<int64_t>(lanes, 1);
-  int64_t alignment = std::min(width * sizeOf(type), AccessBytes);
-  Value slots =
-      block.getSharedMemory(countThreads(schedule) * width * sizeOf(type));
-  auto slotOf = [&](Int thread) {
-    return builder.offset(slots, type, builder.mul(thread, width));
-  };
-  builder.store(own, slotOf(block.getThread()), type, nullptr, alignment);
-  block.synchronize();
-  Values values;
-  for (Int thread : threads)
-    values.push_back(
-        builder.load(slotOf(thread), type, lanes, nullptr, alignment));
-  // The next exchange takes the same slots.
-  block.synchronize();
-  return values;
-}
-
 Value BlockEmitter::combineThreads(const LoopNode &reduction, Value own) {
-  DType type = reduction.type;
-  Int thread = block.getThread();
-  // The bits of a thread's number that tell apart those with the same total.
-  llvm::SmallVector<int64_t> bits;
+  int64_t bits = 0;
   for (auto [axis, count] : schedule.threads)
-    for (int64_t bit = 1; bit < count && reduction.reduced.contains(axis);
-         bit *= 2)
-      bits.push_back(bit * getThreadStride(axis));
-
-  llvm::SmallVector<Int> warps = {thread};
-  for (int64_t bit : bits) {
-    Int isSet = builder.rem(builder.div(thread, bit), 2);
-    if (bit < WarpSize) {
-      Int partner =
-          builder.add(getLane(), builder.sub(bit, builder.mul(isSet, 2 * bit)));
-      Value other = block.readLane(own, type, partner);
-      // Both take the operands in one order, since a maximum of zeros depends
-      // on it.
-      Value isLow = builder.less(isSet, 1);
-      own = combine(reduction.op, type,
-                    {combine(OpKind::Select, type, {isLow, own, other}),
-                     combine(OpKind::Select, type, {isLow, other, own})});
-      continue;
-    }
-    for (size_t i = 0, count = warps.size(); i < count; ++i) {
-      warps[i] = builder.sub(warps[i], builder.mul(isSet, bit));
-      warps.push_back(builder.add(warps[i], bit));
-    }
-  }
-  if (warps.size() == 1)
-    return own;
-  Values totals = exchange(own, type, nodes.lanesOf(reduction.axes), warps);
-  for (size_t half = totals.size() / 2; half > 0; half /= 2)
-    for (size_t i = 0; i < half; ++i)
-      totals[i] = combine(reduction.op, type, {totals[i], totals[i + half]});
-  // LLVM cannot move a shuffle. Without it, the sums sink to the one thread
-  // that stores them, and the terms of every reduction stay in registers until
-  // then.
-  return block.readLane(totals.front(), type, getLane());
+    if (reduction.reduced.contains(axis))
+      bits |= (count - 1) * getThreadStride(axis);
+  return block.combine(reduction.op, reduction.type, own, bits);
 }
 
 LoopEmitter::ThreadSums BlockEmitter::scanThreads(DType type, Value own) {
@@ -115,19 +57,20 @@ LoopEmitter::ThreadSums BlockEmitter::scanThreads(DType type, Value own) {
   Int place = builder.rem(block.getThread(), width);
   Value zero = identity(OpKind::Add, type, 0);
   auto readBefore = [&](Value value, int64_t distance) {
-    Int source =
-        builder.rem(builder.add(getLane(), WarpSize - distance), WarpSize);
-    return combine(OpKind::Select, type,
-                   {builder.less(place, distance), zero,
-                    block.readLane(value, type, source)});
+    Int source = builder.rem(builder.add(block.getLane(), WarpSize - distance),
+                             WarpSize);
+    return builder.apply(OpKind::Select, type,
+                         {builder.less(place, distance), zero,
+                          block.readLane(value, type, source)});
   };
   for (int64_t distance = 1; distance < width; distance *= 2)
-    own = combine(OpKind::Add, type, {own, readBefore(own, distance)});
+    own = builder.apply(OpKind::Add, type, {own, readBefore(own, distance)});
   Value before = readBefore(own, 1);
   if (count <= WarpSize)
-    return {before, block.readLane(
-                        own, type,
-                        builder.add(builder.sub(getLane(), place), width - 1))};
+    return {before,
+            block.readLane(
+                own, type,
+                builder.add(builder.sub(block.getLane(), place), width - 1))};
 
   Int position = getThread(axis);
   llvm::SmallVector<Int> lastOfWarps;
@@ -137,13 +80,13 @@ LoopEmitter::ThreadSums BlockEmitter::scanThreads(DType type, Value own) {
   Value all = zero;
   Value earlier = zero;
   for (auto [warp, total] :
-       llvm::enumerate(exchange(own, type, 0, lastOfWarps))) {
-    all = combine(OpKind::Add, type, {all, total});
+       llvm::enumerate(block.exchange(own, type, lastOfWarps))) {
+    all = builder.apply(OpKind::Add, type, {all, total});
     Value isAfter =
         builder.less(static_cast<int64_t>(warp + 1) * WarpSize - 1, position);
-    earlier = combine(OpKind::Select, type, {isAfter, all, earlier});
+    earlier = builder.apply(OpKind::Select, type, {isAfter, all, earlier});
   }
-  return {combine(OpKind::Add, type, {earlier, before}), all};
+  return {builder.apply(OpKind::Add, type, {earlier, before}), all};
 }
 
 Value BlockEmitter::locateInSquare(size_t square, Int row, Int column) {

@@ -1,15 +1,9 @@
 //===- Products.h - Matrix products on a GPU --------------------*- C++ -*-===//
-//
-// A block computes a square of the result. It brings slabs of both operands
-// into shared memory, fetching the next while it multiplies the current one: by
-// multiply-adds, or on tensor cores if both operands have the same half type.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef LATTEN_LIB_CODEGEN_GPU_PRODUCTS_H
 #define LATTEN_LIB_CODEGEN_GPU_PRODUCTS_H
 
-#include "Block.h"
+#include "Tile.h"
 #include "latten/Conversion/Loops/LoopSchedule.h"
 
 namespace latten::gpu {
@@ -19,10 +13,7 @@ struct ProductSchedule {
   /// The values that go into shared memory. If they are halves, the product's
   /// operands are these, widened.
   std::array<NodeId, 2> factors;
-  /// The side of a block's square: 64 or 128.
-  int64_t side;
-  /// How much of the inner axis one slab holds.
-  int64_t slabDepth;
+  Tile tile;
   /// How much of the inner axis one block sums. If that is not all of it, the
   /// graph stores partial sums, by the number of their part.
   int64_t partDepth;

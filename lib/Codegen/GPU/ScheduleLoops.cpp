@@ -7,10 +7,15 @@ using namespace latten::gpu;
 using llvm::SmallVector;
 
 /// A few blocks for each multiprocessor of a large GPU.
-static constexpr int64_t EnoughBlocks = 1024;
+static constexpr int64_t EnoughBlocks = 8 * Multiprocessors;
 /// The steps of a reduction that a thread takes before more threads are worth
 /// combining.
 static constexpr int64_t StepsPerThread = 4;
+
+/// The most steps of a loop that are written out, and the size that this may
+/// grow a body to, in the units of `getCost`.
+static constexpr int64_t MaxUnrolledSteps = 8;
+static constexpr int64_t MaxUnrolledCost = 600;
 
 static int64_t powerOfTwoFor(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
@@ -48,6 +53,40 @@ static std::optional<Axis> chooseCoalescedAxis(const LoopGraph &graph) {
     }
   }
   return best;
+}
+
+/// Whether the graph reduces over pairs of elements that are each read many
+/// times, so that arithmetic and not memory limits it.
+static bool reducesPairs(const LoopGraph &graph) {
+  constexpr double leastReads = 8;
+  double points = graph.count(graph.usedAxes());
+  bool isReused = true;
+  forEachAccess(graph, 0, [&](AxisSet axes, std::optional<int64_t>, bool) {
+    isReused &= leastReads * graph.count(axes) <= points;
+  });
+  return isReused && graph.serial.empty() && getSortedLevels(graph).size() > 1;
+}
+
+/// Unrolls the short axes of such a graph, and gives the longest axis of its
+/// result if a warp along that reads the same elements in each inner step.
+static std::optional<Axis> prepareForPairs(LoopGraph &graph) {
+  for (Axis axis : graph.usedAxes().list()) {
+    if (graph.extents[axis] > MaxShuffledStride)
+      continue;
+    if (LoopGraph unrolled = graph.unroll(axis);
+        unrolled.getTotalCost() <= MaxUnrolledCost / 2)
+      graph = std::move(unrolled);
+  }
+  AxisSet outer = getSortedLevels(graph).front();
+  std::optional<Axis> longest;
+  for (Axis axis : outer.list())
+    if (graph.extents[axis] >= (longest ? graph.extents[*longest] : WarpSize))
+      longest = axis;
+  bool isUniform = longest.has_value();
+  forEachAccess(graph, 0, [&](AxisSet axes, std::optional<int64_t>, bool) {
+    isUniform &= outer.includes(axes) || !axes.contains(longest.value_or(0));
+  });
+  return isUniform ? longest : std::nullopt;
 }
 
 /// The most elements per thread, up to one full access, for which most of the
@@ -105,8 +144,12 @@ static void chooseThreads(LoopSchedule &schedule, Axis axis, AxisSet outer) {
     other = place[-1];
   if (!outer.contains(axis)) {
     // Rows: combining threads is dear, so each takes a few steps.
-    if (!graph.serial.contains(axis))
-      along = std::clamp(powerOfTwoFor(steps) / StepsPerThread, oneWarp, most);
+    if (!graph.serial.contains(axis)) {
+      bool hasManyRows = graph.count(outer) >= EnoughBlocks;
+      along = std::clamp(powerOfTwoFor(steps) /
+                             (hasManyRows ? MaxUnrolledSteps : StepsPerThread),
+                         oneWarp, most);
+    }
     if (numOuter > 0)
       other = schedule.order[numOuter - 1];
   } else if (numOuter < schedule.order.size() && graph.serial.empty() &&
@@ -126,12 +169,94 @@ static void chooseThreads(LoopSchedule &schedule, Axis axis, AxisSet outer) {
     schedule.threads.push_back({*other, across});
 }
 
-SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &graph,
+/// Gives each thread of a large pointwise kernel several steps if one moves
+/// less than a full access, since memory needs many bytes in flight.
+static void widenUnits(LoopSchedule &schedule) {
+  const LoopGraph &graph = schedule.graph;
+  LoopSchedule::Tile &tile = schedule.grid.back();
+  int64_t widest = 1;
+  for (const LoopStore &store : graph.stores)
+    widest = std::max(widest, sizeOf(graph[store.operands[0]].type));
+  for (int64_t steps = 1;
+       steps < 4 && schedule.countUnits() > 2 * EnoughBlocks &&
+       steps * schedule.lanes * widest < AccessBytes &&
+       tile.size < graph.extents[tile.axis];
+       steps *= 2)
+    tile.size *= 2;
+}
+
+/// Cuts a few long running sums into parts. Gives the stages that come first,
+/// which sum each part and then run through those sums.
+static SmallVector<LoopSchedule, 1>
+splitScan(LoopSchedule &schedule, AxisSet outer, Workspace &workspace) {
+  LoopGraph &graph = schedule.graph;
+  Axis axis = graph.serial.list().front();
+  int64_t steps = schedule.stepsOf(axis);
+  int64_t pieces = std::min(steps / 2, EnoughBlocks / schedule.countUnits());
+  if (pieces < 2 * StepsPerThread || graph.find(LoopNode::Reduce))
+    return {};
+  int64_t size =
+      llvm::divideCeilSigned(steps, pieces) * schedule.strideOf(axis);
+  int64_t numParts = llvm::divideCeilSigned(graph.extents[axis], size);
+  schedule.grid.push_back({axis, size});
+
+  NodeId term = graph.stores.front().operands[0];
+  DType type = getRunningType(graph[term].type);
+  IndexExpr row;
+  for (Axis each : outer.list())
+    row = row * graph.extents[each] + graph.variable(each);
+  int64_t count = static_cast<int64_t>(graph.count(outer)) * numParts;
+  // The first part reads, and ignores, the element before its row.
+  row = row * numParts + workspace.reserve(type, count + 1) + 1;
+  IndexExpr part = graph.variable(axis).floorDiv(size);
+
+  LoopSchedule totals = schedule;
+  LoopNode sum{LoopNode::Reduce, type, OpKind::Add};
+  sum.operands = {type == graph[term].type
+                      ? term
+                      : totals.graph.apply(OpKind::Cast, type, term)};
+  sum.axes = outer;
+  sum.reduced = graph.serial;
+  totals.graph.serial = {};
+  totals.graph.stores = {
+      {workspace.argument, row + part, {totals.graph.add(sum)}, outer}};
+  totals.graph = totals.graph.rebuild();
+  planPasses(totals, /*maxScratchBytes=*/0);
+
+  LoopGraph running = graph.withoutNodes();
+  running.extents[axis] = numParts;
+  IndexExpr place = row + running.variable(axis);
+  running.stores = {{workspace.argument,
+                     place,
+                     {running.load(type, workspace.argument, place)},
+                     outer | graph.serial,
+                     LoopStore::RunningSum}};
+  SmallVector<LoopSchedule, 1> stages = {totals};
+  stages.append(scheduleLoops(running, workspace));
+
+  auto constant = [&](DType of, uint64_t bits) {
+    return graph.add({.kind = LoopNode::Constant, .type = of, .payload = bits});
+  };
+  NodeId isFirst = graph.apply(
+      OpKind::Eq, DType::Bool,
+      {graph.add(
+           {.kind = LoopNode::Position, .type = DType::Int64, .index = part}),
+       constant(DType::Int64, 0)});
+  schedule.scanStart =
+      graph.apply(OpKind::Select, type,
+                  {isFirst, constant(type, getIdentity(OpKind::Add, type)),
+                   graph.load(type, workspace.argument, row + part + -1)});
+  return stages;
+}
+
+SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &given,
                                                 Workspace &workspace) {
-  SmallVector<LoopSchedule, 1> stages(1);
-  LoopSchedule &schedule = stages.front();
-  schedule.graph = graph;
-  std::optional<Axis> axis = chooseCoalescedAxis(graph);
+  LoopSchedule schedule;
+  LoopGraph &graph = schedule.graph = given;
+  std::optional<Axis> axis =
+      reducesPairs(graph) ? prepareForPairs(graph) : std::nullopt;
+  if (!axis)
+    axis = chooseCoalescedAxis(graph);
   if (axis)
     schedule.vectorAxis = AxisSet::of(*axis);
   chooseOrder(schedule);
@@ -146,6 +271,8 @@ SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &graph,
     chooseThreads(schedule, *axis, outer);
     for (Axis each : llvm::ArrayRef(schedule.order).take_front(outer.size()))
       schedule.grid.push_back({each, schedule.strideOf(each)});
+    if (levels.size() == 1 && graph.serial.empty())
+      widenUnits(schedule);
   }
 
   SmallVector<NodeId> reductions = findSplittable(graph, outer);
@@ -164,10 +291,22 @@ SmallVector<LoopSchedule, 1> gpu::scheduleLoops(const LoopGraph &graph,
       schedule.grid.push_back({next, llvm::divideCeilSigned(steps, pieces) *
                                          schedule.strideOf(next)});
   }
+  SmallVector<LoopSchedule, 1> stages, later;
   if (schedule.grid.size() > numOuterTiles)
-    stages.append(scheduleLoops(
-        splitReductions(schedule, reductions, outer, workspace), workspace));
-  // Later passes find their row in the cache, so nothing is stashed.
-  planPasses(stages.front(), /*maxScratchBytes=*/0);
+    later = scheduleLoops(
+        splitReductions(schedule, reductions, outer, workspace), workspace);
+
+  if (graph.stores.front().mode == LoopStore::RunningSum)
+    stages = splitScan(schedule, outer, workspace);
+
+  if (axis && graph.serial.empty() && schedule.transposedLoads.empty()) {
+    int64_t steps = schedule.stepsOf(schedule.order.back());
+    schedule.unrollsInnermost = steps <= MaxUnrolledSteps &&
+                                steps * graph.getTotalCost() <= MaxUnrolledCost;
+  }
+  // Later passes find their row in registers or the cache.
+  planPasses(schedule, /*maxScratchBytes=*/0);
+  stages.push_back(std::move(schedule));
+  stages.append(later);
   return stages;
 }

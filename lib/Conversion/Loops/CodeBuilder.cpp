@@ -25,10 +25,19 @@ Value CodeBuilder::toValue(Int number) {
 }
 
 template <typename Op>
-Int CodeBuilder::binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t)) {
+Int CodeBuilder::binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t),
+                        bool isNarrow) {
   if (lhs.known && rhs.known)
     return fold(*lhs.known, *rhs.known);
   Value first = toValue(lhs);
+  if (isNarrow && hasNarrowRegisters && rhs.known &&
+      llvm::isInt<32>(*rhs.known)) {
+    first = emitCast(*this, first, DType::Int64, DType::UInt32);
+    return emitCast(*this,
+                    Op::create(*this, first,
+                               emitConstant(*this, DType::UInt32, *rhs.known)),
+                    DType::UInt32, DType::Int64);
+  }
   return Op::create(*this, first, toValue(rhs)).getResult();
 }
 
@@ -62,22 +71,22 @@ Int CodeBuilder::min(Int lhs, Int rhs) {
                                 [](auto a, auto b) { return std::min(a, b); });
 }
 
-Int CodeBuilder::div(Int lhs, Int divisor) {
+Int CodeBuilder::div(Int lhs, Int divisor, bool isNarrow) {
   if (divisor.known == 1)
     return lhs;
-  return binary<arith::DivUIOp>(lhs, divisor,
-                                [](auto a, auto b) { return a / b; });
+  return binary<arith::DivUIOp>(
+      lhs, divisor, [](auto a, auto b) { return a / b; }, isNarrow);
 }
 
 Int CodeBuilder::ceilDiv(Int lhs, Int divisor) {
   return div(add(lhs, sub(divisor, 1)), divisor);
 }
 
-Int CodeBuilder::rem(Int lhs, Int divisor) {
+Int CodeBuilder::rem(Int lhs, Int divisor, bool isNarrow) {
   if (divisor.known == 1)
     return 0;
-  return binary<arith::RemUIOp>(lhs, divisor,
-                                [](auto a, auto b) { return a % b; });
+  return binary<arith::RemUIOp>(
+      lhs, divisor, [](auto a, auto b) { return a % b; }, isNarrow);
 }
 
 Value CodeBuilder::less(Int lhs, Int rhs) {
@@ -180,6 +189,13 @@ Value CodeBuilder::pack(ArrayRef<Value> scalars) {
     vector = vector::InsertOp::create(*this, scalars[position], vector,
                                       static_cast<int64_t>(position));
   return vector;
+}
+
+Values CodeBuilder::unpack(Value value) {
+  Values scalars;
+  for (int64_t i = 0; i < std::max<int64_t>(lanesOf(value), 1); ++i)
+    scalars.push_back(lane(value, i));
+  return scalars;
 }
 
 Value CodeBuilder::ramp(DType type, int64_t lanes, int64_t step) {

@@ -24,11 +24,6 @@ LoopEmitter::LoopEmitter(CodeBuilder &builder, const LoopSchedule &schedule,
 
 LoopEmitter::~LoopEmitter() = default;
 
-/// Running sums of floats are long, and every step is a result.
-static DType getRunningType(DType type) {
-  return isFloat(type) ? DType::Float64 : type;
-}
-
 Value LoopEmitter::locateStash(unsigned number) {
   const Stash &stash = schedule.stashes[number];
   Value base =
@@ -56,13 +51,13 @@ void LoopEmitter::accumulate(NodeId id) {
   for (NodeId operand : node.operands)
     operands.push_back(nodes.get(operand, accumulators[number].lanes));
   operands.push_back(carried[number]);
-  Value next = combine(operands.size() == 3 ? OpKind::Fma : node.op, node.type,
-                       operands);
+  Value next = builder.apply(operands.size() == 3 ? OpKind::Fma : node.op,
+                             node.type, operands);
   Value mask = nodes.lanesOf(node.reduced) ? nodes.getMask() : nullptr;
   for (Value counts : {mask, isInRange})
     if (counts)
-      next =
-          combine(OpKind::Select, node.type, {counts, next, carried[number]});
+      next = builder.apply(OpKind::Select, node.type,
+                           {counts, next, carried[number]});
   carried[number] = next;
 }
 
@@ -76,10 +71,10 @@ Value LoopEmitter::scan(const LoopStore &store, Value value) {
     Value shifted = builder.shuffle(
         {identity(OpKind::Add, wide, lanes), sums},
         llvm::to_vector(llvm::seq(lanes - distance, 2 * lanes - distance)));
-    sums = combine(OpKind::Add, wide, {sums, shifted});
+    sums = builder.apply(OpKind::Add, wide, {sums, shifted});
   }
   if (schedule.threadsOf(graph.serial.list().front()) == 1) {
-    sums = combine(OpKind::Add, wide, {sums, carried[0]});
+    sums = builder.apply(OpKind::Add, wide, {sums, carried[0]});
     carried[0] =
         lanes ? builder.shuffle(sums, SmallVector<int64_t>(lanes, lanes - 1))
               : sums;
@@ -87,9 +82,10 @@ Value LoopEmitter::scan(const LoopStore &store, Value value) {
   }
   ThreadSums threads = scanThreads(wide, builder.lane(sums, lanes - 1));
   auto addToCarried = [&](Value sum) {
-    return combine(OpKind::Add, wide, {carried[0], builder.splat(sum, lanes)});
+    return builder.apply(OpKind::Add, wide,
+                         {carried[0], builder.splat(sum, lanes)});
   };
-  sums = combine(OpKind::Add, wide, {sums, addToCarried(threads.before)});
+  sums = builder.apply(OpKind::Add, wide, {sums, addToCarried(threads.before)});
   carried[0] = addToCarried(threads.all);
   return emitCast(builder, sums, wide, type);
 }
@@ -113,6 +109,8 @@ void LoopEmitter::emitStores(ArrayRef<const LoopStore *> stores,
 
 void LoopEmitter::emitBody(const LoopBody &body, unsigned depth) {
   DenseMap<NodeId, unsigned> outerStashes = stashed;
+  if (depth + 1 == schedule.order.size())
+    unrolledSteps.clear();
   for (const LoopBody::Pass &pass : body.passes)
     emitPass(pass, depth);
 
@@ -161,10 +159,15 @@ void LoopEmitter::emitPass(const LoopBody::Pass &pass, unsigned depth) {
   const LoopStore &anchor = graph.stores.front();
   bool startsScan = anchor.mode == LoopStore::RunningSum &&
                     graph.serial.contains(schedule.order[depth]);
-  if (startsScan)
-    carried.push_back(identity(OpKind::Add,
-                               getRunningType(graph[anchor.operands[0]].type),
-                               schedule.getVectorLanes()));
+  if (startsScan) {
+    NodeEmitter::Scope scope(nodes);
+    int64_t lanes = schedule.getVectorLanes();
+    carried.push_back(
+        schedule.scanStart
+            ? nodes.get(*schedule.scanStart, lanes)
+            : identity(OpKind::Add,
+                       getRunningType(graph[anchor.operands[0]].type), lanes));
+  }
 
   emitLoop(pass.body, depth);
 
@@ -205,23 +208,25 @@ void LoopEmitter::emitBlock(unsigned depth, function_ref<void()> steps) {
     const LoopNode &node = graph[accumulator.node];
     if (isAlongLanes(node))
       value = builder.foldLanes(OpKind::Add, node.type, value);
-    value =
-        combine(OpKind::Add, DType::Float64,
-                {total, emitCast(builder, value, node.type, DType::Float64)});
+    value = builder.apply(
+        OpKind::Add, DType::Float64,
+        {total, emitCast(builder, value, node.type, DType::Float64)});
   }
+}
+
+void LoopEmitter::bindStep(Axis axis, Int position, Int active) {
+  if (!schedule.vectorAxis.contains(axis))
+    return nodes.bind(axis, position);
+  nodes.bindVector(axis, position, schedule.getVectorLanes(),
+                   schedule.alwaysMasks
+                       ? builder.sub(nodes.getExtent(axis), position)
+                       : active);
 }
 
 void LoopEmitter::emitStep(const LoopBody &body, unsigned depth, Int position,
                            Int active) {
-  Axis axis = schedule.order[depth];
   NodeEmitter::Scope scope(nodes);
-  if (!schedule.vectorAxis.contains(axis))
-    nodes.bind(axis, position);
-  else
-    nodes.bindVector(axis, position, schedule.getVectorLanes(),
-                     schedule.alwaysMasks
-                         ? builder.sub(nodes.getExtent(axis), position)
-                         : active);
+  bindStep(schedule.order[depth], position, active);
   emitBody(body, depth + 1);
 }
 
@@ -244,6 +249,44 @@ void LoopEmitter::emitSharedStep(const LoopBody &body, unsigned depth,
   emitStep(body, depth, builder.min(position, builder.sub(end, step)), step);
 }
 
+void LoopEmitter::emitUnrolledSteps(const LoopBody &body, unsigned depth,
+                                    Range range) {
+  Axis axis = schedule.order[depth];
+  int64_t lanes = schedule.lanesOf(axis);
+  int64_t stride = schedule.strideOf(axis);
+  int64_t count = schedule.stepsOf(axis);
+  // What the last unit has of the axis, which is the least that any has.
+  int64_t leastSize = (graph.extents[axis] - 1) % (count * stride) + 1;
+  unrolledSteps.resize(count);
+  auto forEachStep = [&](function_ref<void()> emit) {
+    for (auto [number, known] : llvm::enumerate(unrolledSteps)) {
+      int64_t first = static_cast<int64_t>(number) * stride;
+      Int position = builder.add(builder.add(range.begin, first),
+                                 builder.mul(getThread(axis), lanes));
+      // A branch would hide a step's values from later passes, so a thread past
+      // the end repeats the last step, to no effect.
+      llvm::SaveAndRestore inRange(isInRange);
+      if (first + stride > leastSize) {
+        isInRange = builder.both(isInRange, builder.less(position, range.end));
+        position = builder.min(position, builder.sub(range.end, lanes));
+      }
+      NodeEmitter::Scope scope(nodes);
+      bindStep(axis, position, lanes);
+      for (auto [id, value] : llvm::enumerate(known))
+        if (value)
+          nodes.define(id, value);
+      emit();
+      known = nodes.getKnown();
+    }
+  };
+  forEachStep([&] {
+    for (Sink sink : body.sinks)
+      for (NodeId id : schedule.getInputs(sink))
+        nodes.get(id);
+  });
+  forEachStep([&] { emitBody(body, depth + 1); });
+}
+
 void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   Axis axis = schedule.order[depth];
   Int extent = nodes.getExtent(axis);
@@ -256,6 +299,8 @@ void LoopEmitter::emitLoop(const LoopBody &body, unsigned depth) {
   int64_t steps = schedule.mostStepsOf(axis);
   Int end = hasTail ? builder.min(range.end, whole) : range.end;
   auto emitSteps = [&](Int begin, Int limit) {
+    if (schedule.unrollsInnermost && depth + 1 == schedule.order.size())
+      return emitUnrolledSteps(body, depth, {begin, limit});
     if (steps == 1 && !hasTail)
       return emitSharedStep(body, depth, begin, limit);
     builder.loop(begin, limit, step, carried,
@@ -301,15 +346,16 @@ void LoopEmitter::emitUnit(Int unit) {
     Int size = nodes.getNumber(tile.size);
     bool isOutermost = number + 1 == schedule.grid.size();
     Int count = isOutermost ? 1 : builder.ceilDiv(extent, size);
-    Int begin =
-        builder.mul(isOutermost ? unit : builder.rem(unit, count), size);
+    // Where it matters, on a GPU, no launch has more units than 31 bits count.
+    Int begin = builder.mul(
+        isOutermost ? unit : builder.takeDigit(unit, count, /*isNarrow=*/true),
+        size);
     Int end = builder.add(begin, size);
     ranges[tile.axis] = {begin, nodes.isMultiple(tile.axis, tile.size)
                                     ? end
                                     : builder.min(end, extent)};
     // A partial result is stored by the number of its tile.
     nodes.bind(tile.axis, begin);
-    unit = builder.div(unit, count);
   }
   startUnit();
   emitBody(schedule.body, 0);

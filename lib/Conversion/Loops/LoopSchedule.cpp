@@ -56,6 +56,14 @@ int64_t LoopSchedule::mostStepsOf(Axis axis) const {
   return divideCeil(size, strideOf(axis));
 }
 
+llvm::ArrayRef<NodeId> LoopSchedule::getInputs(Sink sink) const {
+  if (sink.kind == Sink::Stash)
+    return stashes[sink.id].node;
+  if (sink.kind == Sink::Store)
+    return graph.stores[sink.id].operands;
+  return graph[sink.id].operands;
+}
+
 int64_t LoopSchedule::countUnits() const {
   int64_t units = 1;
   for (const Tile &tile : grid)
@@ -69,7 +77,8 @@ std::string LoopSchedule::print() const {
   os << "; order ";
   llvm::interleave(order, os, ",");
   os << " vector " << vectorAxis << 'x' << lanes
-     << (alwaysMasks ? " masked" : "") << " grid";
+     << (alwaysMasks ? " masked" : "") << (unrollsInnermost ? " unrolled" : "")
+     << " grid";
   for (const Tile &tile : grid)
     printNumber(os << " i" << tile.axis << '/', tile.size);
   if (!shortAxes.empty())

@@ -129,11 +129,11 @@ Int NodeEmitter::evaluate(const IndexExpr &index, Value indirect) {
   for (const auto &[atom, weight] : index.getTerms()) {
     Int value = 0;
     if (atom.kind == IndexExpr::Atom::Quotient)
-      value =
-          builder.div(evaluate(*atom.dividend, indirect), getNumber(atom.size));
+      value = builder.div(evaluate(*atom.dividend, indirect),
+                          getNumber(atom.size), isNarrow(*atom.dividend));
     else if (atom.kind == IndexExpr::Atom::Remainder)
-      value =
-          builder.rem(evaluate(*atom.dividend, indirect), getNumber(atom.size));
+      value = builder.rem(evaluate(*atom.dividend, indirect),
+                          getNumber(atom.size), isNarrow(*atom.dividend));
     else
       value = atom.axis == IndirectAxis ? Int(indirect) : state.axes[atom.axis];
     sum = builder.add(sum, builder.mul(value, getNumber(weight)));
@@ -199,7 +199,7 @@ NodeEmitter::Address NodeEmitter::locate(unsigned argument,
   Value position = indirect.empty() ? nullptr : get(indirect[0]);
   std::optional<int64_t> stride = 0;
   for (Axis axis : state.vectorAxis.list())
-    stride = index.stride(axis);
+    stride = graph.getStride(index, axis, state.lanes);
   if (position && lanesOf(graph[indirect[0]].axes))
     stride.reset();
   if (stride)

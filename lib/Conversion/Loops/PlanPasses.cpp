@@ -61,14 +61,8 @@ unsigned PassPlanner::depthOf(Sink sink) const {
 
 SmallVector<NodeId> PassPlanner::inputsOf(ArrayRef<Sink> sinks) const {
   SmallVector<NodeId> inputs;
-  for (Sink sink : sinks) {
-    if (sink.kind == Sink::Stash)
-      inputs.push_back(schedule.stashes[sink.id].node);
-    else if (sink.kind == Sink::Store)
-      inputs.append(graph.stores[sink.id].operands);
-    else
-      inputs.append(graph[sink.id].operands);
-  }
+  for (Sink sink : sinks)
+    llvm::append_range(inputs, schedule.getInputs(sink));
   return inputs;
 }
 

@@ -10,6 +10,7 @@
 #define LATTEN_CONVERSION_LOOPS_CODEBUILDER_H
 
 #include "latten/Conversion/Elements.h"
+#include "latten/Support/Scalar.h"
 #include "latten/Transforms/IndexExpr.h"
 
 namespace latten {
@@ -39,14 +40,14 @@ public:
   Int mul(Int lhs, Int rhs);
   Int min(Int lhs, Int rhs);
   Int max(Int lhs, Int rhs);
-  // Of non-negative numbers.
-  Int div(Int lhs, Int divisor);
+  // Of non-negative numbers. `isNarrow` promises that `lhs` fits in 31 bits.
+  Int div(Int lhs, Int divisor, bool isNarrow = false);
   Int ceilDiv(Int lhs, Int divisor);
-  Int rem(Int lhs, Int divisor);
+  Int rem(Int lhs, Int divisor, bool isNarrow = false);
   /// The lowest digit of `number`, which is left with the others.
-  Int takeDigit(Int &number, Int base) {
-    Int digit = rem(number, base);
-    number = div(number, base);
+  Int takeDigit(Int &number, Int base, bool isNarrow = false) {
+    Int digit = rem(number, base, isNarrow);
+    number = div(number, base, isNarrow);
     return digit;
   }
   Value less(Int lhs, Int rhs);
@@ -65,6 +66,14 @@ public:
               llvm::function_ref<void()> body);
   void ifLess(Int lhs, Int rhs, llvm::function_ref<void()> body);
 
+  Value constant(double value, DType type, int64_t lanes = 0) {
+    return emitConstant(*this, type, Scalar(value).toBits(type), lanes);
+  }
+  /// A pointwise op whose result has the type of its operands.
+  Value apply(OpKind kind, DType type, mlir::ValueRange operands) {
+    return emitPointwise(*this, kind, type, type, operands);
+  }
+
   /// `value` in each of `lanes`, unless it is a vector already or `lanes` is 0.
   Value splat(Value value, int64_t lanes);
   /// The integer `number` as `type`, in each of `lanes`.
@@ -73,6 +82,7 @@ public:
   Value lane(Value value, int64_t position);
   /// A vector of `scalars`, or the only one.
   Value pack(llvm::ArrayRef<Value> scalars);
+  Values unpack(Value value);
   /// The vector 0, `step`, 2 * `step`, ... of the integer `type`.
   Value ramp(DType type, int64_t lanes, int64_t step);
   /// True in the lanes from `first` up to `end`; null if that is all of them.
@@ -99,9 +109,13 @@ public:
   void store(Value value, Value address, DType type, Value mask = nullptr,
              int64_t alignment = 0);
 
+  /// Whether the target takes several instructions for each on 64 bits.
+  bool hasNarrowRegisters = false;
+
 private:
   template <typename Op>
-  Int binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t));
+  Int binary(Int lhs, Int rhs, int64_t (*fold)(int64_t, int64_t),
+             bool isNarrow = false);
 };
 
 } // namespace latten

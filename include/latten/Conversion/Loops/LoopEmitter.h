@@ -45,9 +45,6 @@ protected:
   Value identity(OpKind combiner, DType type, int64_t lanes) {
     return emitConstant(builder, type, getIdentity(combiner, type), lanes);
   }
-  Value combine(OpKind combiner, DType type, mlir::ValueRange operands) {
-    return emitPointwise(builder, combiner, type, type, operands);
-  }
 
   struct Range {
     Int begin, end;
@@ -73,8 +70,10 @@ private:
                   llvm::ArrayRef<Value> values, unsigned depth);
   void emitPass(const LoopBody::Pass &pass, unsigned depth);
   void emitLoop(const LoopBody &body, unsigned depth);
+  void bindStep(Axis axis, Int position, Int active);
   void emitStep(const LoopBody &body, unsigned depth, Int position, Int active);
   void emitSharedStep(const LoopBody &body, unsigned depth, Int first, Int end);
+  void emitUnrolledSteps(const LoopBody &body, unsigned depth, Range range);
   void emitBlock(unsigned depth, llvm::function_ref<void()> steps);
   bool endsBlockedSum(const Accumulator &accumulator, unsigned depth) const;
   bool isAlongLanes(const LoopNode &reduction) const {
@@ -91,6 +90,8 @@ private:
   Values carried;
   /// The stashes that are complete, by node.
   llvm::DenseMap<NodeId, unsigned> stashed;
+  /// The nodes that each unrolled step has computed, in this pass or before.
+  std::vector<Values> unrolledSteps;
   /// False in a thread that is past the end, and only keeps the others company.
   /// Null if that cannot be.
   Value isInRange;

@@ -77,6 +77,9 @@ struct LoopSchedule {
   int64_t lanes = 1;
   /// Whether every step is masked, so that the tail needs no copy of the body.
   bool alwaysMasks = false;
+  /// Whether the few steps of the innermost loop are written out. All their
+  /// loads then come first, and later passes find a row's values in registers.
+  bool unrollsInnermost = false;
   /// The axes that the threads of one unit share, with their number. In a
   /// thread's number, the first changes fastest.
   llvm::SmallVector<Tile, 2> threads;
@@ -86,6 +89,9 @@ struct LoopSchedule {
   /// axis. Each unit is a square of the two, and first turns these around.
   llvm::SmallVector<NodeId, 0> transposedLoads;
   Axis transposedAxis = 0;
+  /// If units share the serial axis of a running sum, what it has reached at
+  /// the start of each.
+  std::optional<NodeId> scanStart;
   /// Axes whose extents vary, but are known to be short.
   AxisSet shortAxes;
   /// Rough instructions for all units.
@@ -114,6 +120,8 @@ struct LoopSchedule {
   /// A bound on that, whatever the parameters are. For an axis with no bound,
   /// it is a large number.
   int64_t mostStepsOf(Axis axis) const;
+  /// The nodes that `sink` reads.
+  llvm::ArrayRef<NodeId> getInputs(Sink sink) const;
   int64_t countUnits() const;
   std::string print() const;
 };
@@ -152,6 +160,11 @@ llvm::SmallVector<NodeId> findSplittable(const LoopGraph &graph, AxisSet outer);
 LoopGraph splitReductions(LoopSchedule &schedule,
                           llvm::ArrayRef<NodeId> reductions, AxisSet outer,
                           Workspace &workspace);
+
+/// Running sums of floats are long, and every step is a result.
+inline DType getRunningType(DType type) {
+  return isFloat(type) ? DType::Float64 : type;
+}
 
 /// Fills in the body, stashes and scratch size of `schedule`.
 void planPasses(LoopSchedule &schedule, int64_t maxScratchBytes);

@@ -56,6 +56,9 @@ public:
   void bindVector(Axis axis, Int first, int64_t lanes, Int active);
   void define(NodeId id, Value value) { state.nodes[id] = value; }
 
+  /// The nodes that are known, and null for the others.
+  const Values &getKnown() const { return state.nodes; }
+
   /// Gives the value of a node that is kept in memory, or null.
   std::function<Value(NodeId)> reload;
 

@@ -1,4 +1,4 @@
-//===- ScheduleProducts.cpp - Blocks and stages of a matrix product -------===//
+//===- Products.cpp - Blocks and stages of a matrix product ---------------===//
 
 #include "Products.h"
 
@@ -8,8 +8,6 @@ using namespace latten;
 using namespace latten::gpu;
 using llvm::SmallVector;
 
-/// About one block for each multiprocessor of a large GPU.
-static constexpr int64_t EnoughBlocks = 128;
 /// From this many multiplications on, a library's kernels gain more than a
 /// separate epilogue loses.
 static constexpr double MinLibraryWork = 1 << 28;
@@ -26,14 +24,14 @@ int64_t ProductSchedule::countUnits() const {
     return llvm::divideCeilSigned(graph.extents[axis], size);
   };
   return static_cast<int64_t>(graph.count(getBatchAxes())) *
-         pieces(graph.product->row, side) *
-         pieces(graph.product->column, side) *
+         pieces(graph.product->row, tile.rows) *
+         pieces(graph.product->column, tile.columns) *
          pieces(graph.product->depth, partDepth);
 }
 
 std::string ProductSchedule::print() const {
   return graph.print() +
-         llvm::formatv("; square {0} part {1}", side, partDepth).str();
+         llvm::formatv("; {0} part {1}", tile.print(), partDepth).str();
 }
 
 static std::array<NodeId, 2> findFactors(const LoopGraph &graph) {
@@ -147,6 +145,34 @@ static LoopGraph separateEpilogue(ProductSchedule &schedule,
   return second.rebuild().simplifyAxes();
 }
 
+/// The largest tile that fills the GPU, and is itself more than half full.
+static void chooseTile(ProductSchedule &schedule) {
+  const LoopGraph &graph = schedule.graph;
+  auto [row, column, depth] = *graph.product;
+  DType type = schedule.getFactorType();
+  SmallVector<Tile, 4> tiles;
+  if (isHalf(type)) {
+    tiles = {{type, 128, 128, 2}, {type, 64, 64}};
+  } else {
+    // A thread has registers for 64 sums only if they are narrow.
+    if (type == DType::Float32)
+      tiles = {{type, 128, 64, 2, 2}, {type, 64, 128, 2, 2}};
+    int64_t steps = graph.extents[depth];
+    tiles.append({{type, 64, 64, 2, 1},
+                  {type, 32, 32, 1, 1,
+                   steps > 48   ? 4
+                   : steps > 16 ? 2
+                                : 1}});
+  }
+  for (const Tile &tile : tiles) {
+    schedule.tile = tile;
+    if (schedule.countUnits() >= Multiprocessors &&
+        2 * graph.extents[row] > tile.rows &&
+        2 * graph.extents[column] > tile.columns)
+      return;
+  }
+}
+
 ProductSchedule gpu::scheduleProduct(const LoopGraph &given,
                                      Workspace &workspace,
                                      std::optional<LoopGraph> &epilogue) {
@@ -154,26 +180,20 @@ ProductSchedule gpu::scheduleProduct(const LoopGraph &given,
   const LoopGraph &graph = schedule.graph;
   auto [row, column, depth] = *graph.product;
   DType type = schedule.getFactorType();
-  schedule.slabDepth = isHalf(type) ? 32 : 16;
   schedule.partDepth = graph.extents[depth];
-  // A thread has registers for 64 sums only if they are narrow.
-  schedule.side = 128;
-  if (!isFloat(type) || type == DType::Float64 ||
-      schedule.countUnits() < EnoughBlocks ||
-      std::min(graph.extents[row], graph.extents[column]) <= 64)
-    schedule.side = 64;
+  chooseTile(schedule);
 
   std::optional<std::array<int64_t, 3>> lhs =
       getLibraryStrides(schedule, schedule.factors[0], row, depth);
   std::optional<std::array<int64_t, 3>> rhs =
       getLibraryStrides(schedule, schedule.factors[1], depth, column);
   if (!lhs || !rhs || graph.count(graph.usedAxes()) < MinLibraryWork) {
-    int64_t numParts = std::min(4 * EnoughBlocks / schedule.countUnits(),
+    int64_t numParts = std::min(2 * Multiprocessors / schedule.countUnits(),
                                 schedule.partDepth / MinPartDepth);
     if (numParts >= 4) {
       schedule.partDepth = static_cast<int64_t>(
           llvm::alignTo(llvm::divideCeilSigned(schedule.partDepth, numParts),
-                        schedule.slabDepth));
+                        schedule.tile.getSlabDepth()));
       epilogue = separateEpilogue(schedule, workspace);
     }
     return schedule;
@@ -193,4 +213,31 @@ ProductSchedule gpu::scheduleProduct(const LoopGraph &given,
                    graph.extents[depth]};
   llvm::append_range(schedule.gemm, llvm::concat<int64_t>(*lhs, *rhs));
   return schedule;
+}
+
+void gpu::emitProduct(Block &block, const ProductSchedule &schedule) {
+  CodeBuilder &builder = block.getBuilder();
+  const LoopGraph &graph = schedule.graph;
+  NodeEmitter nodes(builder, graph, block.getAddresses());
+  Int unit = block.getNumber();
+  auto takeSpan = [&](Axis axis, int64_t size) {
+    int64_t count = llvm::divideCeilSigned(graph.extents[axis], size);
+    Int first =
+        builder.mul(builder.takeDigit(unit, count, /*isNarrow=*/true), size);
+    nodes.bind(axis, first);
+    return TileEmitter::Span{axis, first};
+  };
+  auto columns = takeSpan(graph.product->column, schedule.tile.columns);
+  auto rows = takeSpan(graph.product->row, schedule.tile.rows);
+  auto inner = takeSpan(graph.product->depth, schedule.partDepth);
+  nodes.bindDigits(schedule.getBatchAxes(), unit);
+
+  TileEmitter tiles(block, nodes, graph, schedule.tile);
+  Values sums = tiles.getZeroSums();
+  tiles.multiply(
+      {{{schedule.factors[0], rows}, {schedule.factors[1], columns}}}, inner,
+      builder.min(builder.add(inner.first, schedule.partDepth),
+                  graph.extents[inner.axis]),
+      sums);
+  tiles.emitEpilogue(sums, graph.findProduct(), rows, columns);
 }
