@@ -165,7 +165,7 @@ void Buffer::destroy() {
     return delete this;
   counters.bytes_in_use -= bytes;
   if (gpu)
-    gpu->free(start);
+    gpu->free(start, bytes);
   else if (static_cast<size_t>(bytes) >= LeastPooled)
     Pool::get().give(start, getCapacity(bytes));
   freePooled(this, sizeof(Buffer) + getRoomAfterHeader(bytes, gpu));

@@ -255,7 +255,22 @@ GraphExec GPU::capture(llvm::function_ref<void(Stream)> launch) {
 // Memory and code
 //===----------------------------------------------------------------------===//
 
+static constexpr size_t MostSpareBytes = 256 << 20;
+static constexpr size_t MostSpareBlocks = 1024;
+
 std::byte *GPU::allocate(size_t bytes) {
+  checkNotForked(device);
+  {
+    std::lock_guard lock(spareMutex);
+    auto found =
+        std::ranges::find(spare.rbegin(), spare.rend(), bytes, &Block::bytes);
+    if (found != spare.rend()) {
+      std::byte *start = found->start;
+      spare.erase(std::next(found).base());
+      spareBytes -= bytes;
+      return start;
+    }
+  }
   Scope scope(*this);
   Address address = 0;
   auto request = [&] {
@@ -264,6 +279,7 @@ std::byte *GPU::allocate(size_t bytes) {
   };
   Result result = request();
   if (result == Result::OutOfMemory) {
+    shrinkSpare(0);
     // Blocks whose frees are still queued cannot be given back.
     synchronize();
     LATTEN_CUDA_CALL(cuMemPoolTrimTo, pool, /*bytesToKeep=*/0);
@@ -275,9 +291,30 @@ std::byte *GPU::allocate(size_t bytes) {
   return std::bit_cast<std::byte *>(address);
 }
 
-void GPU::free(std::byte *address) noexcept {
-  cleanUp(
-      [&] { return getDriver().cuMemFreeAsync(toAddress(address), stream); });
+void GPU::free(std::byte *start, size_t bytes) noexcept {
+  if (isForked())
+    return;
+  if (bytes > MostSpareBytes / 4)
+    return release(start);
+  {
+    std::lock_guard lock(spareMutex);
+    spare.push_back({start, bytes});
+    spareBytes += bytes;
+  }
+  shrinkSpare(MostSpareBlocks);
+}
+
+void GPU::release(std::byte *start) noexcept {
+  cleanUp([&] { return getDriver().cuMemFreeAsync(toAddress(start), stream); });
+}
+
+void GPU::shrinkSpare(size_t mostBlocks) noexcept {
+  std::lock_guard lock(spareMutex);
+  while (spare.size() > mostBlocks || spareBytes > MostSpareBytes) {
+    release(spare.front().start);
+    spareBytes -= spare.front().bytes;
+    spare.pop_front();
+  }
 }
 
 GPUModule::GPUModule(GPU &gpu, const std::string &ptx) : gpu(gpu) {

@@ -54,7 +54,7 @@ GPULauncher::~GPULauncher() {
     if (step.graph)
       gpu.cleanUp(
           [&] { return cuda::getDriver().cuGraphExecDestroy(step.graph); });
-  gpu.free(block);
+  gpu.free(block, numWords * WordBytes);
 }
 
 llvm::SmallVector<Memory, 0>

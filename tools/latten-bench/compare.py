@@ -1,4 +1,4 @@
-"""Prints one table of latten-bench beside PyTorch eager, torch.compile and JAX.
+"""Prints one table of latten-bench beside PyTorch, JAX and ONNX Runtime.
 
 Peers that this Python lacks are left out. Only one process is timed at once.
 `--first-calls` compares first calls and start-up with JAX instead.
@@ -24,6 +24,7 @@ PEERS = {
     "eager": ("PyTorch", "torch"),
     "jax": ("JAX", "jax"),
     "compile": ("torch.compile", "torch"),
+    "onnx": ("ONNX Runtime", "onnxruntime"),
 }
 COPY_BYTES = 256 << 20
 COPY = f"copy/{COPY_BYTES}"
@@ -103,7 +104,7 @@ class Comparison:
             (peer, cases[first::count])
             for peer in peers
             for first in range(min(count, len(cases)))
-            if peer != "eager" and count > 1
+            if peer in ("jax", "compile") and count > 1
         ]
         with ThreadPoolExecutor(max(1, len(jobs))) as pool:
             for peer, part in jobs:
@@ -111,6 +112,7 @@ class Comparison:
 
     def time_peers(self, cases: list[str]) -> dict[str, Results]:
         peers = [p for p in self.options.peers if importlib.util.find_spec(PEERS[p][1])]
+        peers = [p for p in peers if p != "onnx" or self.options.device == "cpu"]
         self.fill_caches(peers, cases)
         return {
             peer: self.time_peer(
@@ -133,25 +135,63 @@ def print_rows(rows: list[list[str]]) -> None:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
 
 
-def print_table(ours: Results, theirs: dict[str, Results]) -> None:
+def find_ratios(ours: Results, theirs: dict[str, Results]) -> dict[str, float]:
+    """The fastest peer's time over Latten's, wherever both have one."""
+    ratios = {}
+    for case, row in ours.items():
+        times = [results.get(case, {}).get("ms") for results in theirs.values()]
+        if any(times):
+            ratios[case] = min(filter(None, times)) / row["median_ms"]
+    return ratios
+
+
+def draw_chart(ratios: dict[str, dict[str, float]], path: str) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "latten"})
+    cases = list(ratios["plain"])
+    figure = Figure(figsize=(7, 1 + 0.3 * len(cases)), layout="constrained")
+    axes = figure.subplots()
+    for number, (mode, each) in enumerate(ratios.items()):
+        places = [cases.index(case) + 0.4 * number - 0.2 for case in each]
+        axes.barh(places, [x - 1 for x in each.values()], 0.4, left=1, label=mode)
+    ticks = [0.5, 1, 2, 4, 8, 16]
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+    axes.set_yticks(range(len(cases)), [case.split("/")[0] for case in cases])
+    axes.set(xlabel="Speed, relative to the fastest peer", ylim=(len(cases), -1))
+    axes.minorticks_off()
+    axes.grid(axis="x", alpha=0.3)
+    axes.legend()
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def print_table(ours: Results, compiled: Results, theirs: dict[str, Results]) -> None:
     copy_ms = theirs.get("eager", {}).get(COPY, {}).get("ms")
     bandwidth = copy_ms and 2 * COPY_BYTES / copy_ms / 1e6
-    headings = [PEERS[peer][0] for peer in theirs]
-    rows = [["ms", "Latten", *headings, "best/Latten", "GB/s", "of copy", "TFLOP/s"]]
+    ratios = [find_ratios(ours, theirs), find_ratios(compiled, theirs)]
+    headings = ["Latten", "compiled", *(PEERS[peer][0] for peer in theirs)]
+    rows = [["ms", *headings, "best/Latten", "best/compiled"]]
+    rows[0] += ["GB/s", "of copy", "TFLOP/s"]
     for case, row in ours.items():
         ms = row["median_ms"]
-        times = [results.get(case, {}).get("ms") for results in theirs.values()]
+        times = [ms, compiled.get(case, {}).get("median_ms")]
+        times += [results.get(case, {}).get("ms") for results in theirs.values()]
         speed = row["traffic_MB"] / ms
         rows.append(
             [
                 case,
-                *(cell(value, ".3f") for value in [ms, *times]),
-                cell(min(filter(None, times), default=0) / ms, ".2f"),
+                *(cell(value, ".4f" if ms < 0.1 else ".3f") for value in times),
+                *(cell(each.get(case), ".2f") for each in ratios),
                 f"{speed:.0f}",
                 cell(bandwidth and speed / bandwidth, ".0%"),
                 cell(row.get("GFLOP", 0) / ms, ".2f"),
             ]
         )
+    means = [statistics.geometric_mean(x.values()) if x else 0 for x in ratios]
+    cells = [cell(mean, ".2f") for mean in means]
+    rows.append(["geometric mean", *[""] * len(headings), *cells, "", "", ""])
     print_rows(rows)
     print(f"\nPyTorch's copy: {cell(bandwidth, '.0f')} GB/s, read and written")
     for peer, results in theirs.items():
@@ -221,6 +261,7 @@ def main(arguments: list[str]) -> None:
     mode.add_argument("--large", action="store_true", help="add the grown sizes")
     mode.add_argument("--first-calls", action="store_true", help="time compiling")
     parser.add_argument("--filter", default=".", help="a regex for workloads")
+    parser.add_argument("--chart", metavar="SVG", help="draw it, with Matplotlib")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--seconds", type=float, default=0.2, help="for each case")
     parser.add_argument("--limit", type=float, default=3600, help="seconds in all")
@@ -237,7 +278,13 @@ def main(arguments: list[str]) -> None:
             print()
             compare_start_up(comparison)
         else:
-            print_table(ours, comparison.time_peers(list(ours)))
+            compiled = comparison.time_latten(["--compiled"])
+            theirs = comparison.time_peers(list(ours))
+            print_table(ours, compiled, theirs)
+            if options.chart:
+                modes = {"plain": ours, "compiled": compiled}
+                ratios = {name: find_ratios(x, theirs) for name, x in modes.items()}
+                draw_chart(ratios, options.chart)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 //
 // A call records a workload anew and waits for its results. On the CPU, its
 // inputs are new tensors, copied in outside the timing. `--large` grows the
-// fusion and contraction workloads to sizes that fill a GPU. `--compilation`
-// runs the long benchmarks of the compiler instead.
+// fusion and contraction workloads to sizes that fill a GPU. `--compiled` calls
+// each through `compile`. `--compilation` runs the long benchmarks of the
+// compiler instead.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,7 +39,8 @@ static double countBytes(const Tensors &tensors) {
 }
 
 static void timeWorkload(benchmark::State &state, const Workload &workload,
-                         int64_t size) {
+                         int64_t size, bool isCompiled) {
+  CompiledFunction compiled = compile(workload.run);
   Tensors originals = workload.makeInputs(size);
   materialize(originals);
   Stats before, after;
@@ -50,7 +52,7 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
     resetPeakBytes();
     before = stats();
     double seconds = secondsFor([&] {
-      results = workload.run(inputs);
+      results = isCompiled ? compiled(inputs) : workload.run(inputs);
       materialize(results);
     });
     after = stats();
@@ -82,10 +84,11 @@ static void timeWorkload(benchmark::State &state, const Workload &workload,
   state.counters["share_of_peak"] = flops / median(times) / peak;
 }
 
-static void registerUsual(bool isLarge) {
+static void registerUsual(bool isLarge, bool isCompiled) {
   for (const Workload &workload : getWorkloads())
     if (int64_t size = isLarge ? workload.largeSize : workload.size)
-      benchmark::RegisterBenchmark(workload.name, timeWorkload, workload, size)
+      benchmark::RegisterBenchmark(workload.name, timeWorkload, workload, size,
+                                   isCompiled)
           ->UseManualTime()
           ->Unit(benchmark::kMillisecond);
   registerCompilation();
@@ -99,9 +102,10 @@ int main(int argc, char **argv) {
   emptyCaches();
   if (flag == "--compilation")
     registerLongCompilation();
-  else if (flag == "--large" ||
+  else if (flag == "--large" || flag == "--compiled" ||
            !benchmark::ReportUnrecognizedArguments(argc, argv))
-    registerUsual(/*isLarge=*/flag == "--large");
+    registerUsual(/*isLarge=*/flag == "--large",
+                  /*isCompiled=*/flag == "--compiled");
   else
     return 1;
   benchmark::RunSpecifiedBenchmarks();

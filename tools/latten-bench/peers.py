@@ -5,6 +5,7 @@ products stay float32. compare.py runs this.
 """
 
 import argparse
+import io
 import json
 import statistics
 import time
@@ -73,6 +74,39 @@ class Compiled(Eager):
         return self.math.compile(lambda x: run(self, x), fullgraph=True, dynamic=False)
 
 
+class Exported(Eager):
+    """ONNX Runtime on the CPU, with the graph that PyTorch exports."""
+
+    def differentiate(self, loss: Loss, weights: Tensors) -> tuple[Tensor, Tensors]:
+        raise NotImplementedError("it does not train")
+
+    def upload(self, array: Any) -> Tensor:
+        return array
+
+    def refresh(self, inputs: Tensors) -> Tensors:
+        return [x.copy() for x in inputs]
+
+    def prepare(self, run: Run) -> Any:
+        import onnxruntime
+
+        session: Any = None
+
+        def call(inputs: Tensors) -> Any:
+            nonlocal session
+            feed = {f"x{number}": x for number, x in enumerate(inputs)}
+            if session is None:
+                module, model = self.math.nn.Module(), io.BytesIO()
+                module.forward = lambda *x: run(self, x)
+                example = tuple(map(self.math.from_numpy, inputs))
+                self.math.onnx.export(
+                    module, example, model, input_names=list(feed), dynamo=False
+                )
+                session = onnxruntime.InferenceSession(model.getvalue())
+            return session.run(None, feed)
+
+        return call
+
+
 class Jitted:
     """JAX under `jax.jit`."""
 
@@ -117,6 +151,7 @@ PEERS: dict[str, Callable[[str], Eager | Jitted]] = {
     "eager": Eager,
     "compile": Compiled,
     "jax": Jitted,
+    "onnx": Exported,
 }
 
 

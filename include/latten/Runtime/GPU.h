@@ -16,6 +16,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 
@@ -41,7 +42,7 @@ public:
 
   /// Aligned to 256 bytes. Null if there is no room.
   std::byte *allocate(size_t bytes);
-  void free(std::byte *address) noexcept;
+  void free(std::byte *start, size_t bytes) noexcept;
 
   struct Copy {
     void *to;
@@ -80,12 +81,23 @@ private:
   class Staging;
   explicit GPU(Device device);
   void defer(cuda::Result result) noexcept;
+  void release(std::byte *start) noexcept;
+  void shrinkSpare(size_t mostBlocks) noexcept;
 
   Device device;
   int capability = 0;
   cuda::Context context = nullptr;
   cuda::Stream stream = nullptr;
   cuda::MemoryPool pool = nullptr;
+  /// Freed blocks, the oldest first. The driver's pool takes microseconds for
+  /// each call, which is more than a small kernel does.
+  struct Block {
+    std::byte *start;
+    size_t bytes;
+  };
+  std::deque<Block> spare;
+  size_t spareBytes = 0;
+  std::mutex spareMutex;
   /// Apart, so that a thread that waits for a result holds up no launch.
   std::unique_ptr<Staging> uploads, downloads;
   /// A capture on `stream` would take in the calls of other threads.

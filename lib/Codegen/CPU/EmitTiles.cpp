@@ -8,6 +8,9 @@ using namespace latten;
 using namespace latten::cpu;
 using Packing = TileSchedule::Packing;
 
+/// Weights come from memory, in pieces too short for the processor to foresee.
+static constexpr int64_t PrefetchedSteps = 24;
+
 namespace {
 
 /// A *tile* is numbered by its rows and a *panel* by its columns, both within
@@ -116,6 +119,7 @@ void TileEmitter::packRhs() {
         NodeEmitter::Scope scope(nodes);
         nodes.bind(axes.depth, builder.add(firstStep, step));
         bindColumns(panel, vector);
+        nodes.prefetch(getOperand(1), axes.depth, PrefetchedSteps);
         Value value = nodes.get(getOperand(1), lanes);
         builder.store(value, locateRhs(panel, step, vector), type);
       }
@@ -134,6 +138,13 @@ void TileEmitter::packRhsTransposed() {
           column,
           builder.mul(builder.div(builder.sub(columns, 1), lanes), lanes));
     builder.loop(0, numSteps, lanes, [&](Int step) {
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        NodeEmitter::Scope scope(nodes);
+        nodes.bind(axes.column, column);
+        nodes.bindVector(axes.depth, builder.add(firstStep, step), lanes,
+                         lanes);
+        nodes.prefetch(getOperand(1), axes.column, lanes + lane);
+      }
       Values square = nodes.computeTransposed(
           getOperand(1), {axes.column, column},
           {axes.depth, builder.add(firstStep, step)}, lanes);
@@ -230,9 +241,7 @@ void TileEmitter::emitEpilogue(Int tile, Int panel, Value totals) {
     overlap = builder.sub(builder.add(blockRow, builder.mul(tile, shape.rows)),
                           firstRow);
 
-  int cost = 0;
-  for (const LoopNode &node : graph.getNodes())
-    cost += getCost(node);
+  int cost = graph.getTotalCost();
   builder.loop(overlap, countTileRows(), 1, [&](Int row) {
     auto emitVector = [&](Int vector) {
       NodeEmitter::Scope scope(nodes);

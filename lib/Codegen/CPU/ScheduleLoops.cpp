@@ -257,8 +257,10 @@ SmallVector<NodeId> GridPlanner::choose(bool maySplit) {
   if (maySplit)
     reductions = findSplittable(graph, outer);
   bool splitsRows = !reductions.empty() && walksColumns();
-  if (splitsRows)
+  if (splitsRows) {
     schedule.grid = {{schedule.order[numParallel], RowsPerBlock}};
+    schedule.lookahead = schedule.grid.front();
+  }
   tileLoops(0, numParallel, UnitWork);
   if (splitsRows || reductions.empty())
     return reductions;

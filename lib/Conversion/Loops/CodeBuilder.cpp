@@ -347,3 +347,8 @@ void CodeBuilder::store(Value value, Value address, DType type, Value mask,
   else
     LLVM::StoreOp::create(*this, value, address, alignment);
 }
+
+void CodeBuilder::prefetch(Value address) {
+  // For reading, into the level 2 cache, of data.
+  LLVM::Prefetch::create(*this, address, 0U, 2U, 1U);
+}

@@ -48,8 +48,11 @@ void LoopEmitter::accumulate(NodeId id) {
                                 }) -
                   accumulators.begin();
   Values operands;
-  for (NodeId operand : node.operands)
+  for (NodeId operand : node.operands) {
+    if (const std::optional<LoopSchedule::Tile> &ahead = schedule.lookahead)
+      nodes.prefetch(operand, ahead->axis, ahead->size);
     operands.push_back(nodes.get(operand, accumulators[number].lanes));
+  }
   operands.push_back(carried[number]);
   Value next = builder.apply(operands.size() == 3 ? OpKind::Fma : node.op,
                              node.type, operands);

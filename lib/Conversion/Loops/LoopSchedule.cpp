@@ -81,6 +81,8 @@ std::string LoopSchedule::print() const {
      << " grid";
   for (const Tile &tile : grid)
     printNumber(os << " i" << tile.axis << '/', tile.size);
+  if (lookahead)
+    os << " prefetching";
   if (!shortAxes.empty())
     os << " short " << shortAxes;
   for (const Stash &stash : stashes)

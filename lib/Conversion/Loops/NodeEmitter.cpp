@@ -4,6 +4,7 @@
 #include "latten/Conversion/Loops/LoopSchedule.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace latten;
@@ -312,6 +313,27 @@ Value NodeEmitter::load(const LoopNode &node) {
   }
   return builder.load(address.pointer, node.type, lanes, getMask(),
                       address.alignment);
+}
+
+void NodeEmitter::prefetch(NodeId id, Axis axis, int64_t distance) {
+  constexpr int64_t lineBytes = 64;
+  llvm::SmallSetVector<NodeId, 8> sources;
+  sources.insert(id);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    const LoopNode &node = graph[sources[next]];
+    if (node.kind == LoopNode::Apply)
+      sources.insert_range(node.operands);
+    if (node.kind != LoopNode::Load || !node.operands.empty() ||
+        !lanesOf(node.axes) || !node.axes.contains(axis) ||
+        node.index.stride(state.vectorAxis.list().front()) != 1)
+      continue;
+    Scope scope(*this);
+    bind(axis, builder.add(state.axes[axis], distance));
+    Value first = locate(node.payload, node.index, node.type, {}).pointer;
+    for (int64_t byte = 0; byte < state.lanes * sizeOf(node.type);
+         byte += lineBytes)
+      builder.prefetch(builder.offset(first, DType::UInt8, byte));
+  }
 }
 
 void NodeEmitter::store(const LoopStore &store, Value value) {

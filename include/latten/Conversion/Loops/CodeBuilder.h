@@ -109,6 +109,9 @@ public:
   void store(Value value, Value address, DType type, Value mask = nullptr,
              int64_t alignment = 0);
 
+  /// Asks for the cache line of `address`, which need not be valid.
+  void prefetch(Value address);
+
   /// Whether the target takes several instructions for each on 64 bits.
   bool hasNarrowRegisters = false;
 

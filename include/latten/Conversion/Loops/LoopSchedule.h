@@ -89,6 +89,9 @@ struct LoopSchedule {
   /// axis. Each unit is a square of the two, and first turns these around.
   llvm::SmallVector<NodeId, 0> transposedLoads;
   Axis transposedAxis = 0;
+  /// A unit that walks down a few rows leaves each before the processor has
+  /// noticed it, so its terms are prefetched this many steps of the axis ahead.
+  std::optional<Tile> lookahead;
   /// If units share the serial axis of a running sum, what it has reached at
   /// the start of each.
   std::optional<NodeId> scanStart;

@@ -69,6 +69,9 @@ public:
   Value compute(const LoopNode &node);
   /// The node's value in `lanes` lanes, even if it is the same in all.
   Value get(NodeId id, int64_t lanes);
+  /// Prefetches the consecutive vectors that `id` will load `distance` steps of
+  /// `axis` from here.
+  void prefetch(NodeId id, Axis axis, int64_t distance);
   struct Start {
     Axis axis;
     Int first;
