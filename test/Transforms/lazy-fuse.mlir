@@ -87,6 +87,20 @@ func.func @costly_operand_of_broadcast(%x: !grid, %y: !row) -> !grid {
   return %2 : !grid
 }
 
+// Two kernels read the sine. Storing it would add a large tensor.
+// CHECK-LABEL: @large_value_from_stored_ones
+// CHECK: lazy.kernel
+// CHECK: lazy.sin
+// CHECK: lazy.yield %{{[0-9]+}} : tensor<256xf32>
+// CHECK: lazy.kernel
+// CHECK: lazy.sin
+func.func @large_value_from_stored_ones(%x: !grid) -> (!row, !row) {
+  %0 = lazy.sin %x : !grid
+  %1 = lazy.sum %0 over [0] : !grid -> !row
+  %2 = lazy.sum %0 over [1] : !grid -> !row
+  return %1, %2 : !row, !row
+}
+
 // A long sum has one bit pattern, so two readers do not each compute it.
 // CHECK-LABEL: @sum_once
 // CHECK: lazy.kernel

@@ -72,8 +72,8 @@ def SinkPermutesPass : Lazy_Pass<"lazy-sink-permutes"> {
 def FormAttentionPass : Lazy_Pass<"lazy-form-attention"> {
   let summary = "Turn a softmax between two products into a `lazy.attend`";
   let description = [{
-    Applies where nothing else reads the scores or the weights. Only a CPU has
-    code for the result. Runs after `--lazy-simplify`.
+    Applies where nothing else reads the scores or the weights. Runs after
+    `--lazy-simplify`.
   }];
 }
 
@@ -83,7 +83,9 @@ def FusePass : Lazy_Pass<"lazy-fuse"> {
     Works from the results backward. An op joins the kernels of its users when
     computing it there, perhaps more than once, is cheaper than storing it. A
     reduction joins only where it is computed exactly once per element, which
-    stitches softmax and layer norm into one kernel each. Runs after
+    stitches softmax and layer norm into one kernel each. A large value that
+    several kernels read is computed again in each, if that takes a few
+    instructions and only values that are stored anyway. Runs after
     `--lazy-decompose`.
   }];
 }

@@ -89,3 +89,32 @@ func.func @library(%a: !square, %b: !square) -> !square {
   %1 = lazy.tanh %0 : !square
   return %1 : !square
 }
+
+// -----
+
+// The second pass over a row finds its exponentials in registers.
+// CHECK-LABEL: lazy.plan @row_in_registers
+// CHECK-COUNT-4: math.exp
+// CHECK-NOT: math.exp
+// CHECK-NOT: gpu.barrier
+!rows = tensor<2048x512xf32>
+func.func @row_in_registers(%x: !rows) -> !rows {
+  %0 = lazy.exp %x : !rows
+  %1 = lazy.sum %0 over [1] : !rows -> tensor<2048xf32>
+  %2 = lazy.reshape %1 to [2048, 1] : tensor<2048xf32> -> tensor<2048x1xf32>
+  %3 = lazy.broadcast %2 to [2048, 512] : tensor<2048x1xf32> -> !rows
+  %4 = lazy.div %0, %3 : !rows
+  return %4 : !rows
+}
+
+// -----
+
+// Blocks sum their parts, one runs through those sums, and each starts from there.
+// CHECK-LABEL: lazy.plan @long_scan
+// CHECK: lazy.launch {{.*}} units 1024
+// CHECK: lazy.launch {{.*}} units 1 {{.*}} continued
+// CHECK: lazy.launch {{.*}} units 1024 {{.*}} continued
+func.func @long_scan(%x: tensor<16777216xf32>) -> tensor<16777216xf32> {
+  %0 = lazy.cumsum %x axis 0 : tensor<16777216xf32>
+  return %0 : tensor<16777216xf32>
+}
