@@ -36,6 +36,7 @@ private:
   void packRhsTransposed();
   void packLhs(Int firstTile, Int endTile);
   void listOffsets();
+  void prefetchRhs(Int tile, Int panel, Int step);
   Values multiply(Int tile, Int groupTile, Int panel);
   void emitTile(Int tile, Int groupTile, Int panel);
   void emitEpilogue(Int tile, Int panel, Value totals);
@@ -72,6 +73,8 @@ private:
   // The current unit and stretch.
   Int blockRow = 0, blockColumn = 0, numTiles = 0, numPanels = 0;
   Int firstStep = 0, numSteps = 0;
+  /// Where the next of either starts, and the vectors to prefetch at a time.
+  Int nextColumn = 0, nextStep = 0, prefetchShare = 0;
 };
 
 } // namespace
@@ -193,6 +196,29 @@ void TileEmitter::listOffsets() {
   });
 }
 
+/// Prefetches a share of the vectors of `panel` in the next stretch or block.
+/// Each tile asks for the same number before each few steps.
+void TileEmitter::prefetchRhs(Int tile, Int panel, Int step) {
+  constexpr int64_t few = RegisterTile::StepsBetweenChores;
+  Int first = builder.mul(
+      builder.add(builder.mul(tile, builder.ceilDiv(numSteps, few)),
+                  builder.div(step, few)),
+      prefetchShare);
+  builder.loop(first, builder.add(first, prefetchShare), 1, [&](Int number) {
+    NodeEmitter::Scope scope(nodes);
+    Int column = builder.add(nextColumn, builder.mul(panel, shape.columns()));
+    if (schedule.rhsPacking == Packing::Across) {
+      Int vector = builder.takeDigit(number, shape.vectors);
+      nodes.bind(axes.depth, builder.add(nextStep, builder.min(number, numSteps)));
+      nodes.bindVector(axes.column, builder.add(column, builder.mul(vector, lanes)), lanes, lanes);
+    } else {
+      nodes.bind(axes.column, builder.add(column, builder.takeDigit(number, shape.columns())));
+      nodes.bindVector(axes.depth, builder.add(nextStep, builder.min(builder.mul(number, lanes), numSteps)), lanes, lanes);
+    }
+    nodes.prefetch(getOperand(1), axes.depth, 0);
+  });
+}
+
 /// The sums of one tile over the current stretch, row by row.
 Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
   // Rows that do not exist repeat the last.
@@ -229,7 +255,10 @@ Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
     return nodes.get(cursors[row], builder.add(firstStep, step), offset);
   };
 
-  return shape.multiply(builder, numSteps, loadLeft, loadRight);
+  if (!schedule.prefetchesRhs)
+    return shape.multiply(builder, numSteps, loadLeft, loadRight);
+  return shape.multiply(builder, numSteps, loadLeft, loadRight,
+                        [&](Int step) { prefetchRhs(tile, panel, step); });
 }
 
 /// Goes through memory, so that a large epilogue is compiled once, not once for
@@ -286,6 +315,14 @@ void TileEmitter::emitTile(Int tile, Int groupTile, Int panel) {
 }
 
 void TileEmitter::emitStretch() {
+  if (schedule.prefetchesRhs) {
+    nextStep = builder.add(firstStep, numSteps);
+    nextColumn = builder.add(
+        blockColumn, builder.mul(builder.div(nextStep, depth),
+                                 builder.mul(numPanels, shape.columns())));
+    nextStep = builder.rem(nextStep, depth);
+    prefetchShare = builder.ceilDiv(RegisterTile::StepsBetweenChores * shape.vectors, numTiles);
+  }
   if (schedule.rhsPacking == Packing::Across)
     packRhs();
   else if (schedule.rhsPacking == Packing::AlongDepth)

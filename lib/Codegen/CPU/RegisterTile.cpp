@@ -62,10 +62,10 @@ static void clearVectorRegisters(CodeBuilder &builder,
 }
 
 Values RegisterTile::multiply(CodeBuilder &builder, Int numSteps, Operand left,
-                              Operand right) const {
+                              Operand right, llvm::function_ref<void(Int)> chore) const {
   clearVectorRegisters(builder, *target);
   Values sums(rows * vectors, emitConstant(builder, type, 0, lanes));
-  builder.loop(0, numSteps, 1, sums, [&](Int step) {
+  auto emitStep = [&](Int step) {
     Values factors;
     for (int64_t vector = 0; vector < vectors; ++vector)
       factors.push_back(right(step, vector));
@@ -78,6 +78,15 @@ Values RegisterTile::multiply(CodeBuilder &builder, Int numSteps, Operand left,
         ++sum;
       }
     }
+  };
+  if (!chore) {
+    builder.loop(0, numSteps, 1, sums, emitStep);
+    return sums;
+  }
+  builder.loop(0, numSteps, StepsBetweenChores, sums, [&](Int first) {
+    chore(first);
+    builder.loop(first, builder.min(builder.add(first, StepsBetweenChores), numSteps),
+                 1, sums, emitStep);
   });
   return sums;
 }

@@ -25,9 +25,11 @@ struct RegisterTile {
 
   /// Gives one operand of a step: a scalar for a row, or a register.
   using Operand = llvm::function_ref<Value(Int step, int64_t number)>;
-  /// The sum of `numSteps` outer products, in row-major order.
+  static constexpr int64_t StepsBetweenChores = 32;
+  /// The sum of `numSteps` outer products, in row-major order. `chore` is given
+  /// the first of each `StepsBetweenChores` steps.
   Values multiply(CodeBuilder &builder, Int numSteps, Operand left,
-                  Operand right) const;
+                  Operand right, llvm::function_ref<void(Int)> chore = nullptr) const;
 };
 
 } // namespace latten::cpu

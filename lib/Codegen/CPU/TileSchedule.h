@@ -35,6 +35,9 @@ struct TileSchedule {
   AxisSet batch;
   RegisterTile tile;
   Packing lhsPacking, rhsPacking;
+  /// Whether tiles prefetch what is packed next. With few rows, the wait for a
+  /// large right operand is much of the time.
+  bool prefetchesRhs = false;
 
   // The numbers from here to `totalsStride` may be parameters of the graph.
 
