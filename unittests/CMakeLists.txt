@@ -90,6 +90,7 @@ add_latten_unittest(LattenProgramTests
   JIT/CompileLogTest.cpp
   JIT/LazinessTest.cpp
   JIT/MovingOffsetsTest.cpp
+  Runtime/ForkTest.cpp
   Runtime/ThreadsTest.cpp
   Trace/FaultsTest.cpp
   Transforms/RandomProgramTest.cpp

@@ -5,8 +5,10 @@
 
 #include "latten/JIT/Engine.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Runtime/GPU.h"
 #include "latten/Runtime/Threads.h"
+#include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -66,8 +68,13 @@ class Settings {
 public:
   /// Never destroyed, so that static destructors can still use tensors.
   static Settings &get() {
+    static constinit std::atomic<Settings *> made = nullptr;
+    if (Settings *settings = made) [[likely]]
+      return *settings;
+    // A fork must not catch another thread within this static's guard.
+    RunScope forksWait;
     static auto *settings = new Settings(readEnvironment());
-    return *settings;
+    return *(made = settings);
   }
 
   void set(const Options &next) {
@@ -82,7 +89,9 @@ public:
       if (!pass.trim().empty())
         compiler.pipeline.skippedPasses.push_back(pass.trim().str());
     auto state = std::make_shared<State>(next, std::move(compiler));
-    current = std::move(state);
+    // The old state is freed after the lock is.
+    std::lock_guard lock(stateLock);
+    current.swap(state);
     isEager = next.eager;
     device = next.device;
   }
@@ -112,22 +121,30 @@ public:
     std::map<int, Engine> gpuEngines;
   };
   /// A running program keeps its engine when another thread replaces it.
-  std::atomic<std::shared_ptr<State>> current;
+  std::shared_ptr<State> getState() const {
+    std::lock_guard lock(stateLock);
+    return current;
+  }
+
+  /// An atomic `shared_ptr` would have a lock that a fork cannot take.
+  static inline constinit SpinLock stateLock;
   std::atomic<bool> isEager;
   std::atomic<Device> device;
 
 private:
   explicit Settings(const Options &options) { set(options); }
+
+  std::shared_ptr<State> current;
 };
 
 } // namespace
 
-Options latten::getOptions() { return Settings::get().current.load()->options; }
+Options latten::getOptions() { return Settings::get().getState()->options; }
 void latten::setOptions(const Options &options) {
   Settings::get().set(options);
 }
 int latten::numThreads() {
-  return Settings::get().current.load()->engine.getNumThreads();
+  return Settings::get().getState()->engine.getNumThreads();
 }
 
 static constinit thread_local std::optional<Device> scopedDevice;
@@ -210,6 +227,13 @@ struct FaultLog {
 
 } // namespace
 
+[[gnu::constructor]] static void prepareForForks() {
+  holdAcrossForks(ForkStage::Settings,
+                  []() -> auto & { return Settings::stateLock; });
+  holdAcrossForks(ForkStage::Faults,
+                  []() -> auto & { return FaultLog::get().mutex; });
+}
+
 static constinit std::atomic<RunHook> runHook = nullptr;
 
 void latten::setRunHook(RunHook hook) { runHook = hook; }
@@ -227,7 +251,7 @@ static void runThroughHook(Function run) {
 
 Plan::Outcome latten::runProgram(const ProgramKey &key, ArrayRef<Memory> inputs,
                                  Device device) {
-  std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  std::shared_ptr<Settings::State> state = Settings::get().getState();
   Plan::Outcome outcome;
   runThroughHook([&] {
     RunScope running;
@@ -247,7 +271,7 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
     for (const Ref<Node> &node : nodes)
       all.push_back(node.get());
   // No pending node has an operand on another device, so each has one program.
-  std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  std::shared_ptr<Settings::State> state = Settings::get().getState();
   // A device that fails does not keep the others from their work.
   std::exception_ptr failure;
   while (!all.empty()) {
@@ -317,6 +341,7 @@ std::string latten::toMLIR(const std::vector<Tensor> &tensors) {
   SmallVector<Node *> roots;
   for (const Tensor &tensor : tensors)
     roots.push_back(held.emplace_back(tensor.getImpl().read().node).get());
+  RunScope forksWait;
   return printProgram(roots);
 }
 
@@ -339,6 +364,7 @@ Outline latten::outlinePending(std::span<const Tensor> tensors) {
   std::optional<ProgramKey> key = Program::preview(roots);
   if (!key)
     return {};
+  RunScope forksWait;
   return outlineProgram(*key, device,
-                        Settings::get().current.load()->compiler.pipeline);
+                        Settings::get().getState()->compiler.pipeline);
 }

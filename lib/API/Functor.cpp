@@ -1,6 +1,7 @@
 //===- Functor.cpp - Named ops that are built on first use ----------------===//
 
 #include "latten/API/Functor.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/Format.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -32,6 +33,14 @@ struct Library {
 };
 
 } // namespace
+
+[[gnu::constructor]] static void prepareForForks() {
+  // A recursive mutex knows its owner by an ID that the child does not have.
+  setForkHandlers(ForkStage::Functors,
+                  {[] { Library::get().mutex.lock(); },
+                   [] { Library::get().mutex.unlock(); },
+                   [] { new (&Library::get().mutex) std::recursive_mutex; }});
+}
 
 void detail::addFunctor(std::string_view name, FunctorFactory factory,
                         OnDuplicate onDuplicate) {

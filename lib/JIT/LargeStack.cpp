@@ -3,6 +3,8 @@
 #include "LargeStack.h"
 #include "latten/Support/Format.h"
 
+#include <unistd.h>
+
 using namespace latten;
 
 /// Most of the 8 MB that threads usually have, and that Clang asks for.
@@ -42,7 +44,9 @@ static bool hasEnoughStack() {
 }
 
 void latten::runOnLargeStack(llvm::function_ref<void()> work) {
-  if (hasEnoughStack())
+  // MLIR's thread-local caches take a lock when their thread ends, which a fork
+  // could leave held. The main thread ends only with the process.
+  if (gettid() == getpid() && hasEnoughStack())
     return work();
   if (!CompilerThread(work).hasStarted())
     fail<Error::Kind::Memory>("cannot start a thread for the compiler");

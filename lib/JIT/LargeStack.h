@@ -28,8 +28,9 @@ private:
   std::optional<pthread_t> thread;
 };
 
-/// Runs `work`, which must not throw, on another thread if the caller's stack
-/// is small. Throws if that thread cannot be started.
+/// Runs `work`, which must not throw, on a thread that ends with it, unless the
+/// caller is the main thread and has a large stack. Throws if that thread
+/// cannot be started.
 void runOnLargeStack(llvm::function_ref<void()> work);
 
 } // namespace latten

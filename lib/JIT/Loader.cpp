@@ -4,6 +4,7 @@
 #include "MachineCode.h"
 #include "PerfMap.h"
 
+#include "latten/Runtime/Fork.h"
 #include "latten/Runtime/GPU.h"
 
 #include <mutex>
@@ -46,6 +47,11 @@ struct LoadedKernel {
 };
 
 } // namespace
+
+[[gnu::constructor]] static void prepareForForks() {
+  holdAcrossForks(ForkStage::Kernels,
+                  []() -> auto & { return Registry::get().mutex; });
+}
 
 LoadedFunction latten::findFunction(StringRef key) {
   Registry &registry = Registry::get();

@@ -8,6 +8,7 @@
 
 #include "latten/Runtime/Buffer.h"
 #include "latten/Runtime/Counters.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Runtime/GPU.h"
 #include "latten/Support/Format.h"
 #include "latten/Support/Pool.h"
@@ -56,6 +57,38 @@ static void unmapBlock(void *start, size_t capacity) {
     std::free(start);
   else
     munmap(start, capacity);
+}
+
+/// For tests: a stray access past the end of a buffer then faults at once.
+static bool usesGuardPages() {
+  static constinit std::atomic<int> setting = -1;
+  if (setting.load(std::memory_order_relaxed) < 0) [[unlikely]] {
+    const char *set = std::getenv("LATTEN_GUARD_PAGES");
+    setting = set && std::string_view(set) == "1";
+  }
+  return setting.load(std::memory_order_relaxed);
+}
+
+/// The bytes of a mapping that come before its guard page.
+static size_t getUsableBytes(size_t size) {
+  return llvm::alignTo(size, getpagesize());
+}
+
+static void *mapGuarded(size_t size) {
+  size_t usable = getUsableBytes(size);
+  void *mapping = mmap(nullptr, usable + getpagesize(), PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return nullptr;
+  if (mprotect(mapping, usable, PROT_READ | PROT_WRITE) == 0)
+    return static_cast<std::byte *>(mapping) + usable - size;
+  munmap(mapping, usable + getpagesize());
+  return nullptr;
+}
+
+static void unmapGuarded(std::byte *start, size_t size) {
+  size_t usable = getUsableBytes(size);
+  munmap(start + size - usable, usable + getpagesize());
 }
 
 namespace {
@@ -119,9 +152,14 @@ private:
 
 } // namespace
 
+[[gnu::constructor]] static void prepareForForks() {
+  holdAcrossForks(ForkStage::Buffers,
+                  []() -> auto & { return Pool::get().mutex; });
+}
+
 /// A small buffer follows its header, in one block.
 static size_t getRoomAfterHeader(size_t size, GPU *gpu) {
-  return !gpu && size < LeastPooled ? size + CacheLine : 0;
+  return !gpu && size < LeastPooled && !usesGuardPages() ? size + CacheLine : 0;
 }
 
 Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
@@ -137,7 +175,9 @@ Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
     start = header.get() + sizeof(Buffer);
     std::align(CacheLine, size, start, room);
   } else if (header) {
-    start = gpu ? gpu->allocate(size) : Pool::get().take(getCapacity(size));
+    start = gpu                ? gpu->allocate(size)
+            : usesGuardPages() ? mapGuarded(size)
+                               : Pool::get().take(getCapacity(size));
   }
   if (!start)
     fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes",
@@ -166,6 +206,8 @@ void Buffer::destroy() {
   counters.bytes_in_use -= bytes;
   if (gpu)
     gpu->free(start);
+  else if (usesGuardPages())
+    unmapGuarded(start, bytes);
   else if (static_cast<size_t>(bytes) >= LeastPooled)
     Pool::get().give(start, getCapacity(bytes));
   freePooled(this, sizeof(Buffer) + getRoomAfterHeader(bytes, gpu));
@@ -193,6 +235,3 @@ void Memory::read(void *destination, int64_t bytes) const {
   else if (size)
     std::memcpy(destination, data, size);
 }
-
-void Buffer::lockForFork() { Pool::get().mutex.lock(); }
-void Buffer::unlockAfterFork() { Pool::get().mutex.unlock(); }

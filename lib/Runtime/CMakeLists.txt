@@ -2,6 +2,7 @@ add_latten_library(LattenRuntime
   Buffer.cpp
   CPULauncher.cpp
   Driver.cpp
+  Fork.cpp
   GPU.cpp
   GPULauncher.cpp
   LibraryGemm.cpp

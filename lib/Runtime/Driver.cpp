@@ -2,13 +2,13 @@
 
 #include "Driver.h"
 
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/Device.h"
 #include "latten/Support/Format.h"
 
 #include <atomic>
 #include <cstdlib>
 #include <dlfcn.h>
-#include <pthread.h>
 
 using namespace latten;
 using namespace latten::cuda;
@@ -24,8 +24,13 @@ void *SharedLibrary::find(const char *symbol) {
   return address;
 }
 
-static constinit std::atomic<bool> hasForked = false;
+static constinit std::atomic<bool> hasStarted = false, hasForked = false;
 bool cuda::isForked() { return hasForked; }
+
+[[gnu::constructor]] static void prepareForForks() {
+  setForkHandlers(ForkStage::Driver,
+                  {.inChild = [] { hasForked = hasStarted.load(); }});
+}
 
 static std::string describe(const Driver &driver, Result result) {
   const char *text = nullptr;
@@ -58,7 +63,7 @@ static std::string start(LoadedDriver &driver) {
   if (driver.version < MinDriverVersion)
     return format("the NVIDIA driver is for CUDA ", driver.version / 1000, ".",
                   driver.version % 1000 / 10, needed);
-  pthread_atfork(nullptr, nullptr, [] { hasForked = true; });
+  hasStarted = true;
   return "";
 }
 

@@ -1,6 +1,7 @@
 //===- Profile.cpp - When things ran --------------------------------------===//
 
 #include "latten/Runtime/Profile.h"
+#include "latten/Runtime/Fork.h"
 
 #include "llvm/Support/Threading.h"
 
@@ -19,6 +20,11 @@ struct Active {
   std::vector<Profile *> profiles;
 };
 } // namespace
+
+[[gnu::constructor]] static void prepareForForks() {
+  holdAcrossForks(ForkStage::Profiles,
+                  []() -> auto & { return Active::get().mutex; });
+}
 
 Profile::Profile() {
   Active &active = Active::get();

@@ -4,7 +4,6 @@
 #include "latten/Runtime/Threads.h"
 
 #include <cstring>
-#include <pthread.h>
 
 using namespace latten;
 
@@ -12,13 +11,6 @@ using namespace latten;
 static int chooseNumThreads() {
   int number = readNumThreadsVariable().value_or(0);
   return number > 0 && number <= MaxThreads ? number : countAvailableCPUs();
-}
-
-[[gnu::constructor]] static void prepareForForks() {
-  pthread_atfork(Buffer::lockForFork, Buffer::unlockAfterFork, [] {
-    ThreadTeam::forgetWorkersAfterFork();
-    Buffer::unlockAfterFork();
-  });
 }
 
 /// Takes no lock, which a fork could leave held. Of two first calls, one wins.

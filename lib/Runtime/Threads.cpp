@@ -1,6 +1,7 @@
 //===- Threads.cpp - The threads that run kernels -------------------------===//
 
 #include "latten/Runtime/Threads.h"
+#include "latten/Runtime/Fork.h"
 
 #include <algorithm>
 #include <array>
@@ -101,6 +102,12 @@ struct Workers {
 
 static constinit Workers workers;
 
+/// A child has none of its parent's workers, and starts its own.
+[[gnu::constructor]] static void prepareForForks() {
+  setForkHandlers(ForkStage::Workers,
+                  {.inChild = [] { workers.pool = nullptr; }});
+}
+
 /// Spins, and soon lets other threads run: one of them may be what it waits
 /// for.
 template <typename Condition>
@@ -185,5 +192,3 @@ void ThreadTeam::run(int64_t count, LoopBody body) {
   takeItems(0);
   waitUntil([&] { return numUnfinished == 0; });
 }
-
-void ThreadTeam::forgetWorkersAfterFork() { workers.pool = nullptr; }

@@ -1,16 +1,14 @@
 //===- Program.cpp - The pending graph behind some values -----------------===//
 
 #include "latten/Trace/Program.h"
-#include "latten/Runtime/Threads.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/Format.h"
-#include "latten/Trace/TensorImpl.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <condition_variable>
-#include <pthread.h>
 
 using namespace latten;
 using llvm::ArrayRef;
@@ -19,57 +17,73 @@ namespace {
 
 /// Held only to claim nodes and to give them back, never to compile or run.
 struct Claims {
-  static Claims &get();
+  static Claims &get() {
+    static auto *claims = new Claims;
+    return *claims;
+  }
+
+  /// Keeps busy threads from holding off a fork forever.
+  void yieldToForks(std::unique_lock<std::mutex> &lock) {
+    changed.wait(lock, [&] { return numForks == 0 || numOwnPrograms > 0; });
+  }
+  // For both, the caller has the lock.
+  void startProgram() {
+    ++numPrograms;
+    ++numOwnPrograms;
+  }
+  void endProgram() {
+    --numPrograms;
+    --numOwnPrograms;
+    changed.notify_all();
+  }
+
   std::mutex mutex;
   std::condition_variable changed;
   int numPrograms = 0;
+  /// Those of the calling thread.
+  static inline constinit thread_local int numOwnPrograms = 0;
+  /// Those that wait for the programs to end.
+  int numForks = 0;
 };
 
 } // namespace
 
-// A fork waits until no program runs, so no lock of the compiler or the thread
-// team is held, and then takes the locks that recording uses.
-static void prepareFork() {
-  Claims &claims = Claims::get();
-  std::unique_lock lock(claims.mutex);
-  claims.changed.wait(lock, [&] { return claims.numPrograms == 0; });
-  lock.release();
-  TensorImpl::lockForFork();
-  Buffer::lockForFork();
-}
-
-static void finishFork() {
-  Buffer::unlockAfterFork();
-  TensorImpl::unlockAfterFork();
-  Claims::get().mutex.unlock();
-}
-
-static void finishForkInChild() {
-  ThreadTeam::forgetWorkersAfterFork();
-  // The threads that were waiting on it do not exist here.
-  new (&Claims::get().changed) std::condition_variable;
-  finishFork();
-}
-
-Claims &Claims::get() {
-  static Claims *claims = [] {
-    pthread_atfork(prepareFork, finishFork, finishForkInChild);
-    return new Claims;
-  }();
-  return *claims;
+[[gnu::constructor]] static void prepareForForks() {
+  auto before = [] {
+    Claims &claims = Claims::get();
+    std::unique_lock lock(claims.mutex);
+    ++claims.numForks;
+    claims.changed.wait(
+        lock, [&] { return claims.numPrograms == Claims::numOwnPrograms; });
+    lock.release();
+  };
+  auto inParent = [] {
+    Claims &claims = Claims::get();
+    --claims.numForks;
+    claims.changed.notify_all();
+    claims.mutex.unlock();
+  };
+  auto inChild = [] {
+    // The threads that were waiting do not exist here.
+    Claims &claims = Claims::get();
+    claims.numForks = 0;
+    new (&claims.changed) std::condition_variable;
+    claims.mutex.unlock();
+  };
+  setForkHandlers(ForkStage::Programs, {before, inParent, inChild});
 }
 
 RunScope::RunScope() {
   Claims &claims = Claims::get();
-  std::lock_guard lock(claims.mutex);
-  ++claims.numPrograms;
+  std::unique_lock lock(claims.mutex);
+  claims.yieldToForks(lock);
+  claims.startProgram();
 }
 
 RunScope::~RunScope() {
   Claims &claims = Claims::get();
   std::lock_guard lock(claims.mutex);
-  --claims.numPrograms;
-  claims.changed.notify_all();
+  claims.endProgram();
 }
 
 /// Finds the pending nodes, unless another program has one of them. They come
@@ -253,6 +267,7 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   results.reserve(roots.size());
   Claims &claims = Claims::get();
   std::unique_lock lock(claims.mutex);
+  claims.yieldToForks(lock);
   auto clearSlots = [&] {
     for (const Entry &entry : entries)
       entry.node->slot = Node::NoSlot;
@@ -273,7 +288,7 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
     entry.node->slot = Node::NoSlot;
     entry.node->isRunning = !entry.node->isStored();
   }
-  ++claims.numPrograms;
+  claims.startProgram();
   hasNodes = true;
 }
 
@@ -289,8 +304,7 @@ void Program::unlock() {
   for (const Entry &entry : entries)
     entry.node->isRunning = false;
   hasNodes = false;
-  --Claims::get().numPrograms;
-  Claims::get().changed.notify_all();
+  Claims::get().endProgram();
 }
 
 Program::~Program() {

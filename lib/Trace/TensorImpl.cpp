@@ -2,6 +2,7 @@
 
 #include "latten/Trace/TensorImpl.h"
 #include "latten/Ops/InferContext.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
 
@@ -73,6 +74,12 @@ void TensorImpl::unlockAfterFork() {
   for (Registry &registry : Registry::all())
     registry.mutex.unlock();
   historyMutex.unlock();
+}
+
+[[gnu::constructor]] static void prepareForForks() {
+  setForkHandlers(ForkStage::Tensors,
+                  {TensorImpl::lockForFork, TensorImpl::unlockAfterFork,
+                   TensorImpl::unlockAfterFork});
 }
 
 /// Null if another thread is already destroying this tensor.

@@ -15,7 +15,8 @@ namespace latten {
 
 class GPU;
 
-/// A block of memory on one device, aligned to a cache line.
+/// A block of memory on one device, aligned to a cache line. With
+/// `LATTEN_GUARD_PAGES=1`, one on the host ends at an unmapped page instead.
 class Buffer {
 public:
   /// The contents are unset. Throws `Error::Kind::Memory` if there is no room.
@@ -30,10 +31,6 @@ public:
   static Ref<Buffer> borrow(std::byte *start, int64_t bytes,
                             std::shared_ptr<const void> owner);
   bool isBorrowed() const { return borrowed; }
-
-  /// Between these, no thread is inside the pool of freed blocks.
-  static void lockForFork();
-  static void unlockAfterFork();
 
   friend void retain(Buffer *buffer) { ++buffer->references; }
   friend void release(Buffer *buffer) {

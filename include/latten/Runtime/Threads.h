@@ -42,9 +42,6 @@ public:
   /// Within `lead`, calls `body` on disjoint ranges that cover [0, count).
   void run(int64_t count, LoopBody body);
 
-  /// A child process has none of its parent's workers, and starts its own.
-  static void forgetWorkersAfterFork();
-
 private:
   void serve(int member);
   void takeItems(int member);
