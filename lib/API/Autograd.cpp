@@ -17,8 +17,9 @@ bool latten::isGradEnabled() { return gradEnabled(); }
 Tensor Tensor::detach() const { return viewOf(*this, OpKind::Detach, {}); }
 
 Tensor Tensor::requireGrad(bool required) const {
+  // Only a leaf can stop needing a gradient.
   if (Recorder *recorder = Recorder::get())
-    recorder->touch(*this);
+    required ? recorder->touch(*this) : recorder->noteQuery(*this);
   getImpl().setNeedsGradient(required);
   if (Recorder *recorder = Recorder::get())
     recorder->noteRequireGrad(*this, required);
@@ -152,7 +153,7 @@ void latten::attachCustomGradient(ArrayRef<Traced> operands, Traced &result,
     recorder->noteCustomGradient(operands, result, gradient);
 }
 
-Tensor latten::withGradient(
+Tensor latten::withPureGradient(
     const std::vector<Tensor> &inputs,
     const std::function<Tensor(const std::vector<Tensor> &)> &forward,
     GradientFunction gradient) {
@@ -188,4 +189,13 @@ Tensor latten::withGradient(
   };
   attachCustomGradient(operands, result, adapt);
   return wrap(std::move(result));
+}
+
+Tensor latten::withGradient(
+    const std::vector<Tensor> &inputs,
+    const std::function<Tensor(const std::vector<Tensor> &)> &forward,
+    GradientFunction gradient) {
+  if (Recorder *recorder = Recorder::get())
+    recorder->noteUserGradient();
+  return withPureGradient(inputs, forward, std::move(gradient));
 }

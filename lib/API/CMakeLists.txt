@@ -32,8 +32,10 @@ add_library(latten SHARED
   Recorder.cpp
   Recording.cpp
   Reductions.cpp
+  Relations.cpp
   Script.cpp
   Selection.cpp
+  Signature.cpp
   Sorting.cpp
   State.cpp
   Tensor.cpp)

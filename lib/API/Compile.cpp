@@ -2,64 +2,17 @@
 
 #include "DirectCall.h"
 #include "Recording.h"
+#include "Signature.h"
 
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
 
 #include "llvm/Support/SaveAndRestore.h"
-
-#include <pthread.h>
+#include "llvm/Support/raw_ostream.h"
 
 using namespace latten;
 using llvm::ArrayRef;
-
-using Signature = PooledVector<int64_t>;
-
-/// All that a function can learn of its call without reading a number or a
-/// captured tensor.
-static Signature getSignature(std::span<const Tensor> tensors,
-                              std::span<const Number> numbers,
-                              std::span<const int64_t> context) {
-  PooledVector<const void *> identities(2 * tensors.size());
-  for (auto [number, tensor] : llvm::enumerate(tensors)) {
-    if (tensor.defined()) {
-      identities[2 * number] = &implOf(tensor);
-      identities[2 * number + 1] = &implOf(tensor).getBase();
-    }
-  }
-  PooledVector<uint32_t> firsts = findFirstEquals(identities);
-
-  constexpr size_t mostWordsPerTensor = 3 + 2 * MaxRank;
-  Signature words;
-  words.reserve(4 + mostWordsPerTensor * tensors.size() + numbers.size() +
-                context.size());
-  words.insert(words.end(), {gradEnabled(), getDefaultDevice().ordinal(),
-                             std::ssize(tensors), std::ssize(numbers)});
-  for (auto [number, tensor] : llvm::enumerate(tensors)) {
-    if (!tensor.defined()) {
-      words.push_back(-1);
-      continue;
-    }
-    TensorImpl &impl = implOf(tensor);
-    const auto &[dtype, shape] = impl.getDesc();
-    // Strides decide whether a reshape is a view, and whether it is writable.
-    bool isDense =
-        !impl.getParent() || impl.getLayout().strides == rowMajorStrides(shape);
-    words.push_back(static_cast<int>(dtype) << 16 | shape.size() << 8 |
-                    impl.needsGradient() << 1 | isDense);
-    words.push_back(impl.getDevice().ordinal());
-    words.push_back(int64_t(firsts[2 * number] / 2) << 32 |
-                    firsts[2 * number + 1] / 2);
-    for (int64_t size : shape)
-      words.push_back(size);
-    if (!isDense)
-      llvm::append_range(words, impl.getLayout().strides);
-  }
-  for (const Number &number : numbers)
-    words.push_back(static_cast<int64_t>(number.peek().defaultType()));
-  words.insert(words.end(), context.begin(), context.end());
-  return words;
-}
 
 struct Recordings::Entry {
   ~Entry() {
@@ -103,8 +56,8 @@ struct Recordings::Entry {
 static constinit SpinLock entriesLock;
 
 [[gnu::constructor]] static void prepareForForks() {
-  auto unlock = [] { entriesLock.unlock(); };
-  pthread_atfork([] { entriesLock.lock(); }, unlock, unlock);
+  holdAcrossForks(ForkStage::Recordings,
+                  []() -> auto & { return entriesLock; });
 }
 
 Recordings::Recordings() : entries(std::make_shared<Entries>()) {}
@@ -128,6 +81,25 @@ void Recordings::add(std::shared_ptr<Entry> entry) {
   earlier = std::exchange(entries, std::move(next));
 }
 
+/// The first difference from the most similar of the `entries`.
+static std::string explainSignature(const Signature &signature,
+                                    const auto &entries) {
+  std::vector<std::string> fewest;
+  for (const auto &entry : entries)
+    if (std::vector<std::string> differences =
+            signature.listDifferences(entry->signature);
+        fewest.empty() || differences.size() < fewest.size())
+      fewest = std::move(differences);
+  return fewest.empty() ? "it has no recording" : fewest.front();
+}
+
+static void logRecording(const std::string &reason, const char *obstacle) {
+  std::string text = format("latten: recorded a function: ", reason, '\n');
+  if (obstacle)
+    text += format("latten: dropped the recording: ", obstacle, '\n');
+  llvm::errs() << text;
+}
+
 Recordings::Results Recordings::call(std::span<const Tensor> tensors,
                                      std::span<const Number> numbers,
                                      std::span<const int64_t> context,
@@ -136,14 +108,16 @@ Recordings::Results Recordings::call(std::span<const Tensor> tensors,
     return body({tensors.begin(), tensors.end()},
                 {numbers.begin(), numbers.end()});
 
-  Signature signature = getSignature(tensors, numbers, context);
+  Signature signature(tensors, numbers, context);
   Frame frame;
+  const char *mismatch = nullptr;
   std::shared_ptr<const Entries> known = getEntries();
   for (const std::shared_ptr<Entry> &entry : *known) {
     if (entry->signature != signature)
       continue;
     PooledVector<TensorImpl *> outers = entry->script.findOuters(tensors);
-    if (entry->script.prepare(outers, numbers, frame))
+    mismatch = entry->script.prepare(outers, numbers, frame);
+    if (!mismatch)
       return {entry->run(outers, frame), entry->rest};
   }
 
@@ -154,7 +128,11 @@ Recordings::Results Recordings::call(std::span<const Tensor> tensors,
     Recorder recorder;
     results =
         body(recorder.addArguments(tensors), recorder.addArguments(numbers));
-    if (std::optional<Script> script = recorder.finish(results.tensors))
+    std::optional<Script> script = recorder.finish(results.tensors);
+    if (getOptions().logCompiles)
+      logRecording(mismatch ? mismatch : explainSignature(signature, *known),
+                   recorder.getObstacle());
+    if (script)
       add(std::make_shared<Entry>(std::move(signature), std::move(*script),
                                   results.rest));
     grown = recorder.getOuterStorages();

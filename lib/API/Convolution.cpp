@@ -244,7 +244,7 @@ Tensor composite::conv2d(const Tensor &x, const Tensor &weight,
     return sweep.stride == 1 && sweep.padding < sweep.span();
   });
   Tensor result = isReversible && x.numElements() != 0 && filters != 0
-                      ? withGradient(operands, forward, backward)
+                      ? withPureGradient(operands, forward, backward)
                       : forward(operands);
   return bias.defined() ? result + reshape(bias, {filters, 1, 1}) : result;
 }

@@ -26,8 +26,8 @@ std::optional<Surroundings> Surroundings::find(const Script &script,
       }
     }
     // Two stand-ins for one leaf would each get a part of its gradient.
-    PooledVector<const void *> all(found.tensors.begin(), found.tensors.end());
-    for (auto [number, first] : llvm::enumerate(findFirstEquals(all)))
+    for (auto [number, first] :
+         llvm::enumerate(Relations(found.tensors).findFirsts(Relations::Same)))
       if (first != number)
         return std::nullopt;
   }
@@ -217,11 +217,9 @@ DirectCall::DirectCall(const Script &script, const Surroundings &surroundings,
 bool DirectCall::areWritesSeparate(ArrayRef<TensorImpl *> tensors) const {
   if (writes.empty())
     return true;
-  PooledVector<const void *> bases(tensors.size());
-  for (auto [base, tensor] : llvm::zip_equal(bases, tensors))
-    base = &tensor->getBase();
   PooledVector<uint8_t> hasAlias(tensors.size());
-  for (auto [number, first] : llvm::enumerate(findFirstEquals(bases)))
+  for (auto [number, first] :
+       llvm::enumerate(Relations(tensors).findFirsts(Relations::Aliases)))
     if (first != number)
       hasAlias[number] = hasAlias[first] = true;
   return llvm::all_of(writes, [&](Assignment write) {

@@ -127,7 +127,7 @@ Tensor latten::scatterAdd(const Tensor &x, int64_t axis, const Tensor &indices,
 void latten::scatterInPlace(const Tensor &x, int64_t axis,
                             const Tensor &indices, const Operand &values,
                             std::source_location caller) {
-  x.getImpl().checkWritable();
+  checkWritable(x);
   x.assign(scatterInto(x, indices, values,
                        {"scatterInPlace", caller, axis, true},
                        /*accumulate=*/false));

@@ -35,7 +35,7 @@ Optimizer::Optimizer(std::string_view name, Tensors parameters,
                               target.desc(), ", not a float");
     if (!seen.insert(&target.getImpl()).second)
       fail(name, ": parameter ", index, " is given twice");
-    target.detach().getImpl().checkWritable();
+    checkWritable(target.detach());
     Tensor &master = masters.emplace_back();
     if (isHalf(target.dtype())) {
       master = widen(target.detach());

@@ -24,21 +24,32 @@ Recorder::~Recorder() {
 
 Recorder *Recorder::getOwn() { return ownRecorder; }
 
-void Recorder::forbidRead() {
-  if (get())
-    fail("cannot compute or read a tensor inside a compiled function: later "
-         "calls would not see its value. Return the tensor, or choose with "
-         "where()");
+[[noreturn]] static void rejectRead() {
+  fail("cannot compute or read a tensor inside a compiled function: later "
+       "calls would not see its value. Return the tensor, or choose with "
+       "where()");
 }
 
-Recorder::Pause::Pause() : recorder(get()) {
+void Recorder::forbidRead() {
+  if (Recorder *recorder = get()) {
+    recorder->hasTriedToRead = true;
+    rejectRead();
+  }
+}
+
+Recorder::Pause::Pause()
+    : recorder(get()), numUncaught(recorder ? std::uncaught_exceptions() : 0) {
   if (recorder)
     ownRecorder = nullptr;
 }
 
 Recorder::Pause::~Pause() {
-  if (recorder)
-    ownRecorder = recorder;
+  if (!recorder)
+    return;
+  ownRecorder = recorder;
+  // The cause may lie in history from before the call, which no check sees.
+  if (std::uncaught_exceptions() > numUncaught)
+    recorder->giveUp("it catches an error of a gradient");
 }
 
 //===----------------------------------------------------------------------===//
@@ -58,15 +69,16 @@ void Recorder::addOuter(int slot, bool isCaptured) {
   TensorImpl &tensor = entry.tensor.getImpl();
   script.outers.push_back(
       {slot, isCaptured ? entry.tensor : Tensor(), tensor.needsGradient()});
-  relations.add(tensor);
+  relations.add(&tensor);
   hasOuterHistory |= tensor.needsGradient() && !tensor.isLeaf();
 }
 
 int Recorder::findSlot(const Tensor &tensor) {
   if (auto found = slots.find(tensor.getHandle()); found != slots.end())
     return found->second;
-  // Another thread has made it, perhaps from this call's arguments.
-  isRepeatable &= tensor.getImpl().getSequence() <= start;
+  // It may have been made from this call's arguments.
+  if (tensor.getImpl().getSequence() > start)
+    giveUp("it uses a tensor that another thread has made meanwhile");
   int slot = add(tensor);
   addOuter(slot, /*isCaptured=*/true);
   return slot;
@@ -156,10 +168,17 @@ bool Recorder::hasLeaks(const std::vector<Tensor> &results) const {
 }
 
 std::optional<Script> Recorder::finish(const std::vector<Tensor> &results) {
+  // Its handler is a path that the plain function would not have taken.
+  if (hasTriedToRead)
+    rejectRead();
   for (const Tensor &result : results)
     script.results.push_back(result.defined() ? use(result) : Script::NoSlot);
   // A custom gradient that is used up inside may refer to local variables.
-  if (!isRepeatable || (hasCustomGradient && hasSweep) || hasLeaks(results))
+  if (hasUserGradient && hasSweep)
+    giveUp("it both makes a custom gradient and takes a gradient");
+  if (hasLeaks(results))
+    giveUp("it keeps a tensor or number of its own outside its results");
+  if (obstacle)
     return std::nullopt;
   for (auto [slot, entry] : llvm::enumerate(known))
     if (entry.endOfUse > 0 && entry.endOfUse <= script.steps.size())
@@ -249,7 +268,6 @@ void Recorder::noteCheckSite(const Traced &value, const CheckSite &site) {
 void Recorder::noteCustomGradient(ArrayRef<Traced> operands,
                                   const Traced &result,
                                   const CustomGradient &gradient) {
-  hasCustomGradient = true;
   addStep([from = getSlots(operands), to = result.slot,
            gradient](Frame &frame) {
     attachCustomGradient(takeValues(frame, from), frame.values[to], gradient);
@@ -337,7 +355,8 @@ Tensor Recorder::noteGradientOf(const Tensor &tensor, const Tensor &gradient) {
   GradientState state = getGradientState(gradient);
   noteQuery(tensor);
   if (int outer = known[from].outer; outer >= 0) {
-    isRepeatable &= !hasOpenBackward;
+    if (hasOpenBackward)
+      giveUp("it looks at a grad that history from outside may have changed");
     if (knownGradients.insert(&tensor.getImpl()).second)
       script.outers[outer].gradient = state;
   }

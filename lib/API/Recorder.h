@@ -46,14 +46,20 @@ public:
     Pause(const Pause &) = delete;
     /// Null if the thread was not recording.
     Recorder *const recorder;
+
+  private:
+    int numUncaught;
   };
 
   // What the function is given for its arguments. These come first.
   std::vector<Tensor> addArguments(std::span<const Tensor> arguments);
   std::vector<Number> addArguments(std::span<const Number> arguments);
   /// The script, unless a replay would not have all of the function's effects.
-  /// The caller has dropped what `addArguments` gave.
+  /// The caller has dropped what `addArguments` gave. Throws if the function
+  /// has caught the error of `forbidRead`.
   std::optional<Script> finish(const std::vector<Tensor> &results);
+  /// Why `finish` gave no script.
+  const char *getObstacle() const { return obstacle; }
   /// The current values of the tensors that existed before the call.
   std::vector<Ref<Node>> getOuterStorages() const;
 
@@ -95,6 +101,10 @@ public:
     touch(tensor);
     hasQuery = true;
   }
+  /// The function has given a gradient function of its own.
+  void noteUserGradient() { hasUserGradient = true; }
+  /// The function has done what a replay could not, which `reason` says.
+  void giveUp(const char *reason) { obstacle = obstacle ? obstacle : reason; }
   /// Makes the script hold only while `number` has its present value.
   void pin(const Number &number);
 
@@ -136,12 +146,11 @@ private:
   uint64_t start;
   /// Tells this recorder's numbers from those of any other.
   uint64_t id;
-  bool hasQuery = false, hasCustomGradient = false, hasSweep = false;
-  bool hasOuterHistory = false;
+  bool hasQuery = false, hasUserGradient = false, hasSweep = false;
+  bool hasOuterHistory = false, hasTriedToRead = false;
   /// A backward pass may have left gradients that no check could predict.
   bool hasOpenBackward = false;
-  /// Cleared when the function does what a replay could not.
-  bool isRepeatable = true;
+  const char *obstacle = nullptr;
 };
 
 // What steps call, beside the routines of Recording.h.

@@ -59,6 +59,16 @@ Tensor record(OpKind kind, llvm::ArrayRef<Tensor> operands,
 Tensor viewOf(const Tensor &x, OpKind kind, llvm::ArrayRef<int64_t> attributes,
               unsigned resultIndex = 0);
 
+/// Throws unless `x` takes writes.
+void checkWritable(const Tensor &x);
+
+/// `withGradient` for a `gradient` that captures only values and has no effect
+/// on the host, so that a compiled function can keep it and call it again.
+Tensor withPureGradient(
+    const std::vector<Tensor> &inputs,
+    const std::function<Tensor(const std::vector<Tensor> &)> &forward,
+    GradientFunction gradient);
+
 /// A constant that is part of the compiled code. A user's numbers are arguments
 /// instead, so that changing them compiles nothing.
 Tensor constant(const TensorDesc &desc, Scalar value, Device device);

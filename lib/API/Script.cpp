@@ -2,7 +2,6 @@
 
 #include "Script.h"
 
-#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace latten;
@@ -12,25 +11,6 @@ GradientState latten::getGradientState(const Tensor &gradient) {
   return !gradient.defined()                  ? GradientState::None
          : gradient.getImpl().needsGradient() ? GradientState::WithHistory
                                               : GradientState::Plain;
-}
-
-PooledVector<uint32_t>
-latten::findFirstEquals(ArrayRef<const void *> pointers) {
-  constexpr uint32_t empty = ~0U;
-  PooledVector<uint32_t> table(llvm::NextPowerOf2(2 * pointers.size()), empty);
-  PooledVector<uint32_t> firsts(pointers.size());
-  for (auto [position, pointer] : llvm::enumerate(pointers)) {
-    size_t hash =
-        reinterpret_cast<uintptr_t>(pointer) * 0x9E3779B97F4A7C15U >> 32;
-    uint32_t *found = nullptr;
-    do
-      found = &table[hash++ & (table.size() - 1)];
-    while (*found != empty && pointers[*found] != pointer);
-    if (*found == empty)
-      *found = position;
-    firsts[position] = *found;
-  }
-  return firsts;
 }
 
 static bool isSameNumber(Scalar lhs, Scalar rhs) {
@@ -49,20 +29,18 @@ Script::findOuters(std::span<const Tensor> arguments) const {
   return tensors;
 }
 
-bool Script::prepare(ArrayRef<TensorImpl *> tensors,
-                     std::span<const Number> givenNumbers, Frame &frame) const {
-  for (auto [tensor, outer] : llvm::zip_equal(tensors, outers))
-    if (tensor->needsGradient() != outer.needsGradient ||
-        (outer.gradient &&
-         getGradientState(Tensor(tensor->getGradient())) != outer.gradient))
-      return false;
-  if (relations) {
-    Relations present;
-    for (TensorImpl *tensor : tensors)
-      present.add(*tensor);
-    if (present.getPattern() != relations)
-      return false;
+const char *Script::prepare(ArrayRef<TensorImpl *> tensors,
+                            std::span<const Number> givenNumbers,
+                            Frame &frame) const {
+  for (auto [tensor, outer] : llvm::zip_equal(tensors, outers)) {
+    if (tensor->needsGradient() != outer.needsGradient)
+      return "whether a captured tensor needs a gradient has changed";
+    if (outer.gradient &&
+        getGradientState(Tensor(tensor->getGradient())) != outer.gradient)
+      return "whether a tensor has a grad has changed";
   }
+  if (relations && Relations(tensors).getPattern() != relations)
+    return "which tensors alias or are leaves has changed";
 
   frame.numbers.assign(numbers.begin(), numbers.end());
   for (auto [slot, number] : llvm::enumerate(givenNumbers))
@@ -71,12 +49,13 @@ bool Script::prepare(ArrayRef<TensorImpl *> tensors,
     std::optional<Scalar> result =
         function(frame.numbers[lhs], frame.numbers[rhs]);
     if (!result || result->defaultType() != numbers[slot].defaultType())
-      return false;
+      return "arithmetic on a number fails, or gives another type";
     frame.numbers[slot] = *result;
   }
-  return llvm::all_of(pinned, [&](int slot) {
-    return isSameNumber(frame.numbers[slot], numbers[slot]);
-  });
+  for (int slot : pinned)
+    if (!isSameNumber(frame.numbers[slot], numbers[slot]))
+      return "a number that it reads or branches on has changed";
+  return nullptr;
 }
 
 std::vector<Tensor> Script::replay(ArrayRef<TensorImpl *> tensors,

@@ -9,8 +9,9 @@
 #ifndef LATTEN_LIB_API_SCRIPT_H
 #define LATTEN_LIB_API_SCRIPT_H
 
+#include "Relations.h"
+
 #include "latten/API/Tensor.h"
-#include "latten/Trace/TensorImpl.h"
 
 #include <functional>
 
@@ -30,24 +31,6 @@ struct Frame {
 enum class GradientState : uint8_t { None, Plain, WithHistory };
 GradientState getGradientState(const Tensor &gradient);
 
-/// For each pointer, the position of the first that equals it.
-PooledVector<uint32_t> findFirstEquals(llvm::ArrayRef<const void *> pointers);
-/// Tells which tensors are the same, share history or alias, and which are
-/// leaves. It keeps none of them.
-class Relations {
-public:
-  void add(TensorImpl &tensor) {
-    related.insert(related.end(),
-                   {&tensor, &tensor.getOwner(), &tensor.getBase(),
-                    tensor.isLeaf() ? &tensor : nullptr});
-  }
-  /// Equal for any tensors that are related in the same way.
-  PooledVector<uint32_t> getPattern() const { return findFirstEquals(related); }
-
-private:
-  PooledVector<const void *> related;
-};
-
 class Script {
 public:
   static constexpr int NoSlot = -1;
@@ -62,10 +45,11 @@ public:
     std::optional<GradientState> gradient;
   };
 
-  /// Computes the numbers of a call. False if the function would not do what it
-  /// did when it was recorded. It changes nothing else.
-  bool prepare(llvm::ArrayRef<TensorImpl *> tensors,
-               std::span<const Number> givenNumbers, Frame &frame) const;
+  /// Computes the numbers of a call, and changes nothing else. Returns why the
+  /// function would not do what it did when it was recorded, or null if it
+  /// would.
+  const char *prepare(llvm::ArrayRef<TensorImpl *> tensors,
+                      std::span<const Number> givenNumbers, Frame &frame) const;
   /// The tensor that each of `getOuters` is in a call.
   PooledVector<TensorImpl *>
   findOuters(std::span<const Tensor> arguments) const;

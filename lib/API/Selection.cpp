@@ -231,7 +231,7 @@ Tensor Selection::read() const {
 }
 
 void Selection::write(const Operand &value) const {
-  view.getImpl().checkWritable();
+  checkWritable(view);
   Shape flat = around({shape.product()});
   Tensor values =
       reshape(coerceForWrite(call, value, {view.dtype(), around(shape)}), flat);

@@ -23,6 +23,8 @@ int64_t Tensor::size(int64_t axis) const {
 Dims Tensor::strides() const { return getImpl().getLayout().strides; }
 bool Tensor::isContiguous() const { return getImpl().isContiguous(); }
 bool Tensor::isMaterialized() const {
+  if (Recorder *recorder = Recorder::get())
+    recorder->giveUp("it asks whether a tensor is materialized");
   return getImpl().getStorage()->isStored();
 }
 bool Tensor::aliases(const Tensor &other) const {
@@ -219,12 +221,20 @@ Tensor latten::coerceForWrite(const Call &call, const Operand &value,
   return makeTensor(call.coerce(trimmed.defined() ? trimmed : value, desc));
 }
 
+void latten::checkWritable(const Tensor &x) {
+  // Whether this throws depends on which tensors are leaves.
+  if (Recorder *recorder = Recorder::get())
+    gradEnabled() && x.getImpl().needsGradient() ? recorder->noteQuery(x)
+                                                 : recorder->touch(x);
+  x.getImpl().checkWritable();
+}
+
 void Tensor::assign(const Operand &value) const {
   Tensor written =
       coerceForWrite(Call("assign", {*this, value}), value, desc());
   Recorder *recorder = Recorder::get();
   if (recorder)
-    recorder->touch(*this);
+    checkWritable(*this);
   getImpl().write(written.getImpl());
   if (recorder)
     recorder->noteWrite(*this, written);

@@ -3,9 +3,7 @@
 #include "Harness/Fixture.h"
 
 #include <cmath>
-#include <sys/wait.h>
 #include <thread>
-#include <unistd.h>
 
 namespace latten::test {
 namespace {
@@ -188,6 +186,22 @@ TEST_F(CompileTest, GradientsPassThroughACallToAnyOrder) {
   EXPECT_EQ(numRuns, 1);
 }
 
+TEST_F(CompileTest, AnAliasOfAnArgumentIsNotThatArgument) {
+  auto gradients = [](const Tensors &in) {
+    return grad(sum(in[0] * in[0] * in[1]), in);
+  };
+  Tensor x = floats({2, 3}).requireGrad();
+  Tensor y = floats({2, 3}).requireGrad();
+  Tensors pool = {x, x.detach().requireGrad(), x[Slice{}],
+                  x.detach().requireGrad(), y};
+  CompiledFunction function = compile(gradients);
+  for (const Tensor &a : pool)
+    for (const Tensor &b : pool)
+      for (int number : {0, 1})
+        EXPECT_EQ(bytesOf(function({a, b})[number]),
+                  bytesOf(gradients({a, b})[number]));
+}
+
 TEST_F(CompileTest, BackwardAccumulatesInCapturedLeaves) {
   Tensor w = floats({1, 2}).requireGrad();
   auto function = counted([&](const Tensors &in) {
@@ -273,6 +287,22 @@ TEST_F(CompileTest, ATrainingStepIsOneProgramAndCompilesNoMore) {
     if (call > 1)
       EXPECT_EQ(countCompilations(), compilations);
     compilations = countCompilations();
+  }
+  EXPECT_EQ(numRuns, 1);
+}
+
+TEST_F(CompileTest, TheLibrarysOwnGradientsAreKept) {
+  auto gradients = [](const Tensors &in) {
+    return grad(sum(square(nn::conv2d(in[0], in[1]))), in);
+  };
+  CompiledFunction function = counted(gradients);
+  for (int call = 0; call < NumCalls; ++call) {
+    Tensors in = {sample(Float32, {1, 2, 4, 4}).tensor.requireGrad(),
+                  sample(Float32, {3, 2, 2, 2}).tensor.requireGrad()};
+    Tensors ours = function(in), plain = gradients(in);
+    for (int number : {0, 1})
+      EXPECT_EQ(ours[number].toVector<float>(),
+                plain[number].toVector<float>());
   }
   EXPECT_EQ(numRuns, 1);
 }
@@ -419,6 +449,98 @@ TEST_F(CompileTest, ReadingAValueWhileRecordingThrows) {
   EXPECT_TRUE(holds(x + 1, {2}));
 }
 
+/// 1 if `attempt` throws, and else 0.
+Tensors reportError(const std::function<void()> &attempt) {
+  try {
+    attempt();
+  } catch (const Error &) {
+    return {floats({1})};
+  }
+  return {floats({0})};
+}
+
+TEST_F(CompileTest, ACaughtErrorIsNeverFrozen) {
+  for (const auto &attempt : std::vector<std::function<void(const Tensor &)>>{
+           [](const Tensor &x) { x += 1; },
+           [](const Tensor &x) { x[0].assign(1); },
+           [](const Tensor &x) { scatterInPlace(x, 0, zeros({1}, Int64), 1); },
+           [](const Tensor &x) { assignWith(x, {zeros({1}, Int64)}, 1); },
+           [](const Tensor &x) { x.requireGrad(false); }}) {
+    auto plain = [&](const Tensors &in) {
+      return reportError([&] { attempt(in[0]); });
+    };
+    for (int first : {0, 1}) {
+      CompiledFunction function = compile(plain);
+      for (int call = first; call < first + NumCalls; ++call) {
+        auto make = [&] {
+          Tensor leaf = floats({1, 2}).requireGrad();
+          return Tensors{call % 2 ? leaf : leaf * 2};
+        };
+        EXPECT_EQ(bytesOf(function(make())[0]), bytesOf(plain(make())[0]));
+      }
+      EXPECT_EQ(function.numRecordings(), 2U);
+    }
+  }
+}
+
+TEST_F(CompileTest, ACaughtErrorOfAGradientIsNotKept) {
+  auto function = compile(
+      [](const Tensors &in) { return reportError([&] { in[0].backward(); }); });
+  Tensor w = floats({3}).requireGrad();
+  Tensor swept = sum(w * w);
+  swept.backward();
+  EXPECT_TRUE(holds(function({swept})[0], {1}));
+  EXPECT_TRUE(holds(function({sum(w * w)})[0], {0}));
+  EXPECT_TRUE(holds(w.grad(), {12}));
+}
+
+TEST_F(CompileTest, CatchingTheErrorOfAReadDoesNotHideIt) {
+  auto function = compile([](const Tensors &in) {
+    return reportError([&] { in[0].item<float>(); });
+  });
+  EXPECT_TRUE(fails([&] { function({floats({1})}); }, Error::Kind::Value,
+                    {"inside a compiled function"}));
+}
+
+TEST_F(CompileTest, WhetherATensorIsMaterializedIsNeverFrozen) {
+  auto function = compile([](const Tensors &in) {
+    return Tensors{in[0] + (in[0].isMaterialized() ? 10 : 20)};
+  });
+  for (int call = 0; call < NumCalls; ++call) {
+    EXPECT_TRUE(holds(function({floats({1})})[0], {11}));
+    EXPECT_TRUE(holds(function({-floats({1})})[0], {19}));
+  }
+}
+
+TEST_F(CompileTest, TheLogSaysWhyItRecordsAndWhatItDrops) {
+  setOption(&Options::logCompiles, true);
+  Tensor kept;
+  auto function = compile([&](const Tensors &in, const Numbers &numbers) {
+    if (numbers[0] < 0)
+      kept = -in[0];
+    return Tensors{};
+  });
+  auto logOf = [&](const Tensors &in, const Number &number) {
+    testing::internal::CaptureStderr();
+    function(in, {number});
+    return testing::internal::GetCapturedStderr();
+  };
+  auto recorded = [](const char *reason) {
+    return format("latten: recorded a function: ", reason, '\n');
+  };
+  Tensor x = floats({1}), y = floats({1, 2});
+  EXPECT_EQ(logOf({x, y}, 1), recorded("it has no recording"));
+  EXPECT_EQ(logOf({x, y}, 2), "");
+  EXPECT_EQ(logOf({x, floats({1})}, 1),
+            recorded("tensor 1 is float32[1], and was float32[2]"));
+  EXPECT_EQ(logOf({x, y}, 0.5),
+            recorded("number 0 is a float, and was an integer"));
+  EXPECT_EQ(logOf({x, y}, -1),
+            recorded("a number that it reads or branches on has changed") +
+                "latten: dropped the recording: it keeps a tensor or number of "
+                "its own outside its results\n");
+}
+
 TEST_F(CompileTest, ABadIndexSpoilsOnlyWhatDependsOnIt) {
   int line = __LINE__ + 2;
   auto function = counted(
@@ -529,28 +651,6 @@ TEST_F(CompileTest, ThreadsShareAFunctionWhileAnotherCallsBarriers) {
     barrier();
 }
 
-TEST_F(CompileTest, AChildCallsAFunctionThatAThreadWasCallingAtTheFork) {
-  if (getDefaultDevice().isCUDA())
-    GTEST_SKIP() << "CUDA does not survive a fork";
-  auto function = compile([](const Tensors &in) { return Tensors{in[0] + 1}; });
-  auto isRight = [&] { return function({floats({1})})[0].item<float>() == 2; };
-  ASSERT_TRUE(isRight());
-  std::jthread caller([&](const std::stop_token &stop) {
-    while (!stop.stop_requested())
-      EXPECT_TRUE(isRight());
-  });
-  for (int round = 0; round < 20; ++round) {
-    pid_t child = fork();
-    if (child == 0) {
-      alarm(60);
-      _exit(!isRight());
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    ASSERT_EQ(status, 0);
-  }
-}
-
 //===----------------------------------------------------------------------===//
 // Random programs
 //===----------------------------------------------------------------------===//
@@ -641,6 +741,7 @@ std::vector<std::vector<double>> observe(int seed, bool isCompiled,
     return kind < 4    ? state[kind]
            : kind == 4 ? transpose(state[2])
            : kind == 5 ? state[3] * 2
+           : kind == 7 ? state[1].detach().requireGrad()
            : kind == 6 ? stack({fresh(), fresh()})[engine() % 2]
                        : fresh();
   };
