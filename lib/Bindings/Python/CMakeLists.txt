@@ -25,6 +25,7 @@ nanobind_add_module(_latten NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN latten
   Pointwise.cpp
   Reductions.cpp
   Tensor.cpp
+  Tree.cpp
   Types.cpp)
 target_link_libraries(_latten PRIVATE Latten::latten)
 target_compile_options(_latten PRIVATE -Wall)

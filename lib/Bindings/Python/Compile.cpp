@@ -1,8 +1,7 @@
 //===- Compile.cpp - Python's arguments and results for compile -----------===//
 
-#include "Bindings.h"
-
-#include "latten/Support/Pool.h"
+#include "Number.h"
+#include "Tree.h"
 
 #include <unordered_map>
 
@@ -10,61 +9,6 @@ using namespace latten;
 using namespace latten::python;
 
 namespace {
-
-/// Nested tuples, lists and dicts, as a list of tags with the leaves apart.
-struct Tree {
-  enum class Tag : uint8_t {
-    Tensor,
-    Number,
-    Object,
-    Tuple,
-    NamedTuple,
-    List,
-    Dict
-  };
-  enum class Role : uint8_t {
-    Arguments,
-    /// Numbers are objects.
-    Results,
-    /// Every leaf is an object.
-    Identities
-  };
-
-  explicit Tree(Role role) : role(role) {
-    constexpr size_t usualCount = 16;
-    words.reserve(usualCount);
-    tensors.reserve(usualCount);
-  }
-  void add(nb::handle object, int depth = 0);
-  void addTag(Tag tag, size_t numItems = 0) {
-    words.push_back(static_cast<int64_t>(numItems << 8 | size_t(tag)));
-  }
-
-  Role role;
-  PooledVector<int64_t> words;
-  PooledVector<Tensor> tensors;
-  PooledVector<Number> numbers;
-  PooledVector<nb::object> objects;
-};
-
-/// Builds the objects of a tree anew, around other tensors and numbers.
-class Builder {
-public:
-  Builder(const Tree &tree, std::span<const Tensor> tensors,
-          std::span<const Number> numbers = {})
-      : tree(tree), nextTensor(tensors.data()), nextNumber(numbers.data()) {}
-  nb::object build();
-
-private:
-  nb::object buildTensor();
-
-  const Tree &tree;
-  const int64_t *nextWord = tree.words.data();
-  const nb::object *nextObject = tree.objects.data();
-  const Tensor *nextTensor;
-  const Number *nextNumber;
-  std::unordered_map<TensorImpl *, nb::object> arguments;
-};
 
 /// Its function and objects are in the instance's dict, where the garbage
 /// collector sees them.
@@ -75,101 +19,71 @@ struct Compiled {
   int64_t numIdentified = 0;
 };
 
+/// What a recording keeps of the function's result.
+class Returned {
+public:
+  /// `result` is the only reference to it that the call has left.
+  Returned(nb::object result, const Objects &arguments,
+           std::vector<Tensor> &tensors);
+  /// The result of a call with these tensor `arguments`, which gave `tensors`.
+  nb::object build(const Objects &arguments,
+                   std::span<const Tensor> tensors) const;
+
+private:
+  /// Of its tensors, it has only those that are held elsewhere too.
+  Tree tree;
+  /// For each tensor, the first that is the same object, counted through the
+  /// arguments and then the results.
+  std::vector<size_t> firsts;
+};
+
 } // namespace
 
-/// A bool, or a member of an enumeration, is more likely a switch.
-static std::optional<Number> toVariable(nb::handle object) {
-  if (PyLong_Check(object.ptr()) && !PyLong_CheckExact(object.ptr()))
-    return std::nullopt;
-  std::optional<Number> number = toNumber(object);
-  return number && !number->peek().isBool() ? number : std::nullopt;
+Returned::Returned(nb::object result, const Objects &arguments,
+                   std::vector<Tensor> &tensors)
+    : tree(Tree::Role::Results, {result}) {
+  result.reset();
+  std::unordered_map<PyObject *, size_t> positions;
+  for (size_t position = 0; position < arguments.size(); ++position)
+    positions.try_emplace(arguments[position].ptr(), position);
+  for (nb::object &object : tree.tensors) {
+    tensors.push_back(*asTensor(object));
+    auto [first, isNew] =
+        positions.try_emplace(object.ptr(), arguments.size() + firsts.size());
+    firsts.push_back(first->second);
+    if (!isNew)
+      object.reset();
+  }
+  for (nb::object &object : tree.tensors)
+    if (object && Py_REFCNT(object.ptr()) == 1)
+      object.reset();
 }
 
-void Tree::add(nb::handle object, int depth) {
-  constexpr int maxDepth = 200;
-  if (depth > maxDepth)
-    throw nb::value_error("compile: the lists are nested too deeply");
+nb::object Returned::build(const Objects &arguments,
+                           std::span<const Tensor> tensors) const {
+  Objects objects = tree.tensors;
+  for (size_t number = 0; number < objects.size(); ++number) {
+    size_t first = firsts[number];
+    if (first < arguments.size())
+      objects[number] = arguments[first];
+    else if (const nb::object &known = objects[first - arguments.size()])
+      objects[number] = known;
+    else
+      objects[number] = fromTensor(tensors[number]);
+  }
+  return tree.build(objects).front();
+}
+
+/// Whether no object of the same type is equal to `object` but acts otherwise,
+/// as -0.0 does beside 0.0.
+static bool hasExactEquality(nb::handle object) {
   PyObject *raw = object.ptr();
-  auto addItems = [&](Tag tag) {
-    addTag(tag, PySequence_Fast_GET_SIZE(raw));
-    for (Py_ssize_t item = 0; item < PySequence_Fast_GET_SIZE(raw); ++item)
-      add(nb::borrow(PySequence_Fast_GET_ITEM(raw, item)), depth + 1);
-  };
-  auto addObject = [&](nb::object leaf) {
-    addTag(Tag::Object);
-    objects.push_back(std::move(leaf));
-  };
-
-  if (PyTuple_CheckExact(raw))
-    return addItems(Tag::Tuple);
-  if (PyList_CheckExact(raw))
-    return addItems(Tag::List);
-  if (PyTuple_Check(raw) && nb::hasattr(object, "_make")) {
-    objects.push_back(nb::borrow(object.type()));
-    return addItems(Tag::NamedTuple);
-  }
-  if (PyDict_CheckExact(raw)) {
-    addTag(Tag::Dict, PyDict_GET_SIZE(raw));
-    for (auto [key, value] : nb::borrow<nb::dict>(object)) {
-      addObject(nb::borrow(key));
-      add(value, depth + 1);
-    }
-    return;
-  }
-  if (role == Role::Identities)
-    return addObject(nb::borrow(object));
-  if (const Tensor *tensor = asTensor(object)) {
-    tensors.push_back(*tensor);
-    return addTag(Tag::Tensor);
-  }
-  if (role == Role::Results)
-    return addObject(nb::isinstance<Number>(object)
-                         ? nb::cast(nb::cast<const Number &>(object).read())
-                         : nb::borrow(object));
-  if (std::optional<Number> number = toVariable(object)) {
-    numbers.push_back(std::move(*number));
-    return addTag(Tag::Number);
-  }
-  addObject(nb::borrow(object));
+  return PyUnicode_CheckExact(raw) || PyLong_CheckExact(raw) ||
+         PyBool_Check(raw) || Py_IsNone(raw) ||
+         Py_TYPE(raw)->tp_richcompare == PyBaseObject_Type.tp_richcompare;
 }
 
-nb::object Builder::buildTensor() {
-  const Tensor &tensor = *nextTensor++;
-  if (tree.role != Tree::Role::Arguments)
-    return fromTensor(tensor);
-  // A tensor that is passed twice is one object, as it is for the caller.
-  nb::object &known = arguments[tensor.getHandle()];
-  return known ? known : known = fromTensor(tensor);
-}
-
-nb::object Builder::build() {
-  using enum Tree::Tag;
-  auto tag = static_cast<Tree::Tag>(*nextWord & 0xFF);
-  int64_t numItems = *nextWord++ >> 8;
-  if (tag == Tensor)
-    return buildTensor();
-  if (tag == Number)
-    return fromNumber(*nextNumber++);
-  if (tag == Object)
-    return *nextObject++;
-  if (tag == Dict) {
-    nb::dict entries;
-    for (int64_t item = 0; item < numItems; ++item) {
-      nb::object key = build();
-      entries[key] = build();
-    }
-    return entries;
-  }
-  nb::handle type = tag == NamedTuple ? nextObject++->ptr() : nullptr;
-  nb::list items;
-  for (int64_t item = 0; item < numItems; ++item)
-    items.append(build());
-  if (tag == NamedTuple)
-    return type.attr("_make")(items);
-  return tag == List ? nb::object(items) : nb::tuple(items);
-}
-
-/// A number that only objects of the same type and value have had.
+/// A number that only objects of the same type and contents have had.
 int64_t Compiled::identify(nb::handle self, nb::handle object) {
   if (PyObject_Hash(object.ptr()) == -1) {
     PyErr_Clear();
@@ -180,62 +94,92 @@ int64_t Compiled::identify(nb::handle self, nb::handle object) {
             .c_str());
   }
   nb::dict known = self.attr("_objects");
-  nb::tuple key = nb::make_tuple(object.type(), object);
+  bool isExact = hasExactEquality(object);
+  // The very object that was seen first need not be looked into again.
+  nb::tuple quickKey =
+      isExact
+          ? nb::make_tuple(object.type(), object)
+          : nb::make_tuple(reinterpret_cast<uintptr_t>(object.ptr()), object);
+  if (nb::object found = known.get(quickKey, nb::handle()))
+    return nb::cast<int64_t>(found);
+  nb::tuple key = isExact ? quickKey
+                          : nb::make_tuple(object.type(), object,
+                                           self.attr("_describe")(object));
   if (nb::object found = known.get(key, nb::handle()))
     return nb::cast<int64_t>(found);
   constexpr size_t mostKnown = 4096;
   if (known.size() >= mostKnown)
     known.clear();
   int64_t number = numIdentified++;
+  known[quickKey] = number;
   known[key] = number;
   return number;
 }
 
-static Tree getIdentities(nb::handle arguments) {
-  Tree tree(Tree::Role::Identities);
-  tree.add(arguments);
-  return tree;
+/// The objects that the function gets for the tensors that it is `given`.
+static Objects wrapTensors(const std::vector<Tensor> &tensors,
+                           const Objects &given) {
+  // A tensor that is passed twice is one object, as it is for the caller.
+  std::unordered_map<TensorImpl *, nb::object> standIns;
+  Objects objects = given;
+  for (size_t number = 0; number < tensors.size(); ++number) {
+    TensorImpl *handle = tensors[number].getHandle();
+    if (handle != asTensor(given[number])->getHandle())
+      objects[number] =
+          standIns.try_emplace(handle, fromTensor(tensors[number]))
+              .first->second;
+  }
+  return objects;
 }
 
-static Recordings::Results callFunction(nb::handle function, const Tree &tree,
+static Recordings::Results callFunction(nb::handle function, const Tree &given,
                                         const std::vector<Tensor> &tensors,
                                         const std::vector<Number> &numbers) {
-  Builder builder(tree, tensors, numbers);
-  nb::object positional = builder.build();
-  nb::object named = builder.build();
-  nb::tuple all = nb::make_tuple(positional, named);
-  Tree before = getIdentities(all);
-  auto results = std::make_shared<Tree>(Tree::Role::Results);
-  results->add(function(*positional, **named));
-  Tree after = getIdentities(all);
+  Objects tensorObjects = wrapTensors(tensors, given.tensors);
+  Objects numberObjects;
+  for (size_t number = 0; number < numbers.size(); ++number)
+    numberObjects.push_back(wrapNumber(numbers[number], given.numbers[number]));
+  Objects arguments = given.build(tensorObjects, numberObjects);
+  nb::handle positional = arguments[0];
+  nb::handle named = arguments[1];
+
+  Tree before(Tree::Role::Identities, {positional, named});
+  Recordings::Results results;
+  results.rest = std::make_shared<Returned>(function(*positional, **named),
+                                            tensorObjects, results.tensors);
+  Tree after(Tree::Role::Identities, {positional, named});
   if (before.words != after.words ||
       !std::ranges::equal(before.objects, after.objects, {}, &nb::object::ptr,
                           &nb::object::ptr))
     throw nb::value_error(
         "a compiled function cannot change a list or dict that it is given; "
         "write to the tensors in place, or return the new ones");
-  PooledVector<Tensor> returned = std::exchange(results->tensors, {});
-  return {{returned.begin(), returned.end()}, std::move(results)};
+  return results;
 }
 
 static nb::object call(nb::pointer_and_handle<Compiled> self,
                        const nb::args &positional, const nb::kwargs &named) {
-  Tree tree(Tree::Role::Arguments);
-  tree.add(positional);
-  tree.add(named);
+  Tree tree(Tree::Role::Arguments, {positional, named});
+  PooledVector<Tensor> tensors;
+  tensors.reserve(tree.tensors.size());
+  for (nb::handle object : tree.tensors)
+    tensors.push_back(*asTensor(object));
+  PooledVector<Number> numbers;
+  for (nb::handle object : tree.numbers)
+    numbers.push_back(*toNumber(object));
   PooledVector<int64_t> context = tree.words;
   for (nb::handle object : tree.objects)
     context.push_back(self.p->identify(self.h, object));
-  auto body = [&](const std::vector<Tensor> &tensors,
-                  const std::vector<Number> &numbers) {
+
+  auto body = [&](const std::vector<Tensor> &standIns,
+                  const std::vector<Number> &variables) {
     nb::object function = self.h.attr("__wrapped__");
-    return callFunction(function, tree, tensors, numbers);
+    return callFunction(function, tree, standIns, variables);
   };
-  Recordings::Results results = self.p->recordings.call(
-      tree.tensors, tree.numbers, context, std::ref(body));
-  return Builder(*static_cast<const Tree *>(results.rest.get()),
-                 results.tensors)
-      .build();
+  Recordings::Results results =
+      self.p->recordings.call(tensors, numbers, context, std::ref(body));
+  return static_cast<const Returned *>(results.rest.get())
+      ->build(tree.tensors, results.tensors);
 }
 
 void python::bindCompile(nb::module_ &module) {
@@ -243,8 +187,9 @@ void python::bindCompile(nb::module_ &module) {
                        nb::is_weak_referenceable(), "See `compile`.")
       .def("__init__",
            [](nb::pointer_and_handle<Compiled> self,
-              const nb::callable &function) {
+              const nb::callable &function, const nb::callable &describe) {
              self.h.attr("__wrapped__") = function;
+             self.h.attr("_describe") = describe;
              self.h.attr("_objects") = nb::dict();
              new (self.p) Compiled;
            })

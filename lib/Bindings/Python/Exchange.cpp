@@ -1,6 +1,6 @@
 //===- Exchange.cpp - Numbers, lists, NumPy and DLPack --------------------===//
 
-#include "Bindings.h"
+#include "Number.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
@@ -32,18 +32,6 @@ static std::optional<Scalar> toInteger(nb::handle object) {
   if (uint64_t value = 0; nb::try_cast(object, value, /*convert=*/false))
     return value;
   return std::nullopt;
-}
-
-/// NumPy's scalars, unlike its arrays, have a buffer but no `__dlpack__`.
-static bool isNumPyScalar(nb::handle object) {
-  return PyObject_CheckBuffer(object.ptr()) && PyNumber_Check(object.ptr()) &&
-         !isArray(object);
-}
-
-static const Number *asNumber(nb::handle object) {
-  return nb::isinstance<Number>(object) && nb::inst_ready(object)
-             ? nb::inst_ptr<Number>(object)
-             : nullptr;
 }
 
 std::optional<Number> python::toNumber(nb::handle object) noexcept {
@@ -165,6 +153,8 @@ Tensor python::toTensor(nb::handle object, std::optional<DType> dtype,
     if (copy == true)
       result = clone(result);
   } else if (const Number *number = asNumber(object)) {
+    if (findNumPyScalar(object))
+      return toTensor(readValue(object), dtype, copy, device);
     checkMayCopy();
     return full({}, *number, dtype);
   } else if (isList(object) || (toScalar(object) && !isNumPyScalar(object))) {

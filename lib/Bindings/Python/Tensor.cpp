@@ -71,6 +71,15 @@ static void bindAttributes(TensorClass &tensor) {
           [](const Tensor &x, Device device, nb::none) { return x.to(device); },
           "device"_a, nb::kw_only(), "stream"_a = nb::none(),
           "This tensor on `device`.")
+      .def("__hash__",
+           [](nb::handle_t<Tensor> self) {
+             const Tensor &x = nb::cast<const Tensor &>(self);
+             if (x.getHandle() != &x.getImpl())
+               throw nb::type_error(
+                   "an argument of a compiled function cannot be a key: it "
+                   "stands for another tensor in each call");
+             return PyBaseObject_Type.tp_hash(self.ptr());
+           })
       .def("__len__",
            [](const Tensor &x) {
              if (x.rank() == 0)
