@@ -60,10 +60,12 @@ TEST_F(ModuleTest, ACompiledFunctionSeesALoad) {
   run({x});
   fresh.load(folder.path);
   EXPECT_LT(max(abs(run({x})[0] - trained(x))).item<double>(), 1e-6);
-  EXPECT_EQ(run.numRecordings(), 1u);
   EXPECT_TRUE(holds(fresh.norm.numBatchesTracked, {1}));
   EXPECT_TRUE(fresh.gain.requiresGrad());
   EXPECT_EQ(loadDescs(folder.path).at("gain"), fresh.gain.desc());
+  if (getOptions().eager)
+    GTEST_SKIP() << "eager mode keeps no recording to count";
+  EXPECT_EQ(run.numRecordings(), 1u);
 }
 
 TEST_F(ModuleTest, ABadStateIsNamedAndChangesNothing) {

@@ -74,6 +74,8 @@ TEST_F(NNFunctionsTest, AMaskAndCausalityBothHold) {
 TEST_F(NNFunctionsTest, MaskedAttentionStoresNoScores) {
   if (!getDefaultDevice().isCPU())
     GTEST_SKIP() << "only the CPU has a kernel for attention";
+  if (getOptions().eager)
+    GTEST_SKIP() << "eager mode fuses nothing";
   constexpr int64_t length = 512;
   Tensor x = random::normal({2, length, 8});
   for (const Tensor &mask : {arange(length) < 300, random::normal({length})}) {
