@@ -4,6 +4,7 @@
 #include "latten/Transforms/LoopNest.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace latten;
@@ -186,11 +187,32 @@ void GraphBuilder::anchorAtProduct(const ContractionAxes &axes) {
   graph = graph.substitute(graph.extents, replacements);
 }
 
+/// The inputs in the order in which ops other than views read them. So a slice
+/// that is the whole tensor, and has been folded, leaves the graph as it was.
+static SmallVector<Value> listInputsByUse(KernelOp kernel) {
+  auto isView = [](Operation *op) {
+    auto primitive = dyn_cast_if_present<PrimitiveOp>(op);
+    return primitive && getOpInfo(primitive.getKind()).opClass == OpClass::View;
+  };
+  llvm::SetVector<Value, SmallVector<Value>> inputs;
+  for (Operation &op : *kernel.getBody()) {
+    if (isView(&op))
+      continue;
+    for (Value value : op.getOperands()) {
+      while (isView(value.getDefiningOp()))
+        value = value.getDefiningOp()->getOperand(0);
+      if (isa<BlockArgument>(value))
+        inputs.insert(value);
+    }
+  }
+  return inputs.takeVector();
+}
+
 LoopGraph GraphBuilder::build() {
   const LoopNest &nest = accesses.getNest();
   graph.extents.assign(nest.getExtents());
   graph.serial = nest.getSerialAxis();
-  SmallVector<Value> values(kernel.getBody()->getArguments());
+  SmallVector<Value> values = listInputsByUse(kernel);
   for (Operation &op : *kernel.getBody())
     llvm::append_range(values, op.getResults());
   for (Value value : values) {

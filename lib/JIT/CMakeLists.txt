@@ -11,6 +11,7 @@ add_latten_library(LattenJIT
   HoistAddresses.cpp
   Import.cpp
   KernelCompiler.cpp
+  KeyFamily.cpp
   KeyShapes.cpp
   LargeStack.cpp
   Linker.cpp

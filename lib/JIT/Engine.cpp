@@ -46,11 +46,9 @@ Engine::Engine(CompilerOptions given)
 
 Engine::~Engine() = default;
 
-static int64_t countRunsUntilHot(const Plan &plan) {
-  double work = 1;
-  for (const Plan::Launch &launch : plan.launches)
-    work += launch.parameters.empty() ? 0 : static_cast<double>(launch.work);
-  return std::max(HotRuns, static_cast<int64_t>(HotWork / work));
+/// 0 stands for never.
+static int64_t countRunsUntilHot(double work) {
+  return work < 1 ? 0 : std::max(HotRuns, static_cast<int64_t>(HotWork / work));
 }
 
 std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key, bool isHot) {
@@ -60,8 +58,7 @@ std::shared_ptr<const Plan> Engine::compile(const ProgramKey &key, bool isHot) {
     return plan;
   auto plan = std::make_shared<const Plan>(session->compile(key, isHot));
   plans->insert(key.getWords(), plan,
-                !isHot && session->canSpecialize() ? countRunsUntilHot(*plan)
-                                                   : 0);
+                isHot ? 0 : countRunsUntilHot(session->getWorkToSpecialize()));
   return plan;
 }
 

@@ -1,6 +1,7 @@
 //===- OffsetHistory.cpp - Which slices of a program move -----------------===//
 
 #include "OffsetHistory.h"
+#include "KeyFamily.h"
 #include "KeyShapes.h"
 #include "latten/Ops/DynamicWindow.h"
 
@@ -90,6 +91,21 @@ static size_t hashWithoutOffsets(const ProgramKey::Contents &program,
   return llvm::hash_combine_range(words);
 }
 
+/// Writes are counted apart from reads, of which a size may have fewer: a slice
+/// that is the whole tensor is none.
+static SmallVector<size_t, 0> listRoles(const ProgramKey::Contents &program,
+                                        ArrayRef<Movable> movables) {
+  size_t family = hashFamily(program);
+  size_t numReads = 0, numWrites = 0;
+  SmallVector<size_t, 0> roles;
+  for (const Movable &movable : movables) {
+    bool isWrite = program.values[movable.value].kind == OpKind::Write;
+    roles.push_back(llvm::hash_combine(family, isWrite,
+                                       isWrite ? numWrites++ : numReads++));
+  }
+  return roles;
+}
+
 static OffsetHistory::Moving makeDynamic(const ProgramKey::Contents &program,
                                          ArrayRef<Movable> moving) {
   OffsetHistory::Moving result;
@@ -136,16 +152,22 @@ OffsetHistory::generalize(const ProgramKey &key) {
     std::lock_guard lock(mutex);
     if (numPlaces > MaxPlaces && !programs.contains(hash)) {
       programs.clear();
+      movingRoles.clear();
       numPlaces = 0;
     }
     std::vector<Place> &places = programs[hash];
-    for (const Movable &movable : ArrayRef(movables).drop_front(
-             std::min(places.size(), movables.size()))) {
-      places.push_back({movable.layout.offset});
-      ++numPlaces;
+    if (places.empty()) {
+      for (auto [movable, role] :
+           llvm::zip(movables, listRoles(program, movables)))
+        places.push_back(
+            {movable.layout.offset, role, movingRoles.contains(role)});
+      numPlaces += places.size();
     }
     for (auto [place, movable] : llvm::zip(places, movables)) {
-      place.moves |= place.firstOffset != movable.layout.offset;
+      if (!place.moves && place.firstOffset != movable.layout.offset) {
+        place.moves = true;
+        movingRoles.insert(place.role);
+      }
       if (place.moves)
         moving.push_back(movable);
     }

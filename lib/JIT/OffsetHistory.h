@@ -7,11 +7,13 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace latten {
 
 /// Compares a program with the first that differed from it only in where it
-/// reads and writes. Any number of threads can use it.
+/// reads and writes. What has moved at one size is expected to move at others.
+/// Any number of threads can use it.
 class OffsetHistory {
 public:
   /// A program whose values keep their numbers. Its dynamic windows and writes
@@ -26,12 +28,15 @@ public:
 private:
   struct Place {
     int64_t firstOffset;
+    /// A hash that stands for this place at every size.
+    size_t role;
     bool moves = false;
   };
 
   std::mutex mutex;
   /// Two hashes that are equal by chance cost only speed.
   std::unordered_map<size_t, std::vector<Place>> programs;
+  std::unordered_set<size_t> movingRoles;
   size_t numPlaces = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include "Session.h"
 #include "Import.h"
+#include "KeyFamily.h"
 #include "LargeStack.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Profile.h"
@@ -19,6 +20,10 @@ static constexpr size_t MaxHistories = 1024;
 static constexpr size_t MaxHistoryValues = 1 << 18;
 
 struct Session::Context {
+  // MLIR's constructor leaves the uniquers with their locks and their caches
+  // for each thread.
+  Context() { context.disableMultithreading(); }
+
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   std::unique_ptr<Compiler> compiler;
   int numCompilations = 0;
@@ -54,26 +59,13 @@ Session::Session(CompilerOptions given) : options(std::move(given)) {
 Session::~Session() = default;
 
 void Session::findHistory(const ProgramKey::Contents &program) {
-  llvm::SmallVector<int64_t, 512> words(program.results);
-  for (const ProgramKey::Value &value : program.values) {
-    words.push_back(static_cast<int64_t>(value.kind) << 16 |
-                    static_cast<int64_t>(value.dtype) << 8 |
-                    static_cast<int64_t>(value.attributes.size()));
-    llvm::append_range(words, value.operands);
-    // These name axes, and no size.
-    if (value.kind == OpKind::Permute ||
-        getOpInfo(value.kind).opClass == OpClass::Reduction ||
-        getOpInfo(value.kind).opClass == OpClass::Scan)
-      llvm::append_range(words, value.attributes);
-  }
-  size_t hash = llvm::hash_combine_range(words);
-  if (!histories.contains(hash)) {
-    numHistoryValues += program.values.size();
-    if (histories.size() == MaxHistories ||
-        numHistoryValues > MaxHistoryValues) {
-      histories.clear();
-      numHistoryValues = program.values.size();
-    }
+  size_t hash = hashFamily(program);
+  // Even a huge program keeps its history until its next size.
+  if (numHistoryValues >
+          std::max(MaxHistoryValues, 4 * program.values.size()) ||
+      (histories.size() == MaxHistories && !histories.contains(hash))) {
+    histories.clear();
+    numHistoryValues = 0;
   }
   history = &histories[hash];
 }
@@ -85,6 +77,8 @@ Plan Session::compile(const ProgramKey &key, bool isHot) {
   ProgramKey::Contents program = key.decode();
   findHistory(program);
   Plan plan = runCompiler(key, history->startProgram(program, isHot));
+  if (history->hasNewKernels())
+    numHistoryValues += program.values.size();
 
   std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
   ++counters.programs_compiled;

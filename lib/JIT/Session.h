@@ -19,8 +19,8 @@ public:
   /// Throws if the compiler or the driver fails. Code is for all the sizes that
   /// such programs have had, unless this one `isHot`.
   Plan compile(const ProgramKey &key, bool isHot = false);
-  /// Whether the last plan would have other code if it were hot.
-  bool canSpecialize() const { return history->canSpecialize(); }
+  /// Rough instructions of the last plan that would change if it were hot.
+  double getWorkToSpecialize() const { return history->getWorkToSpecialize(); }
 
 private:
   struct Context;
@@ -30,7 +30,7 @@ private:
 
   CompilerOptions options;
   CompileLog log;
-  /// By a hash of all but the sizes of a program.
+  /// By `hashFamily`.
   std::unordered_map<size_t, SizeHistory> histories;
   size_t numHistoryValues = 0;
   SizeHistory *history = nullptr;

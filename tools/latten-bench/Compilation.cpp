@@ -8,6 +8,7 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <benchmark/benchmark.h>
+#include <cmath>
 #include <deque>
 #include <fstream>
 
@@ -203,6 +204,70 @@ static void timeGraph(benchmark::State &state, const GraphForm &form) {
   }
 }
 
+namespace {
+struct SizedFunction {
+  const char *name;
+  /// It takes a matrix, whose rows have the length that changes.
+  Tensor (*run)(const Tensor &x);
+};
+} // namespace
+
+static constexpr SizedFunction SizedFunctions[] = {
+    {"pointwise", [](const Tensor &x) { return tanh(x * x + x[0]); }},
+    {"sum", [](const Tensor &x) { return sum(x, 1); }},
+    {"softmax", [](const Tensor &x) { return nn::softmax(x); }},
+    {"layer_norm", [](const Tensor &x) { return nn::layerNorm(x); }},
+    {"matmul",
+     [](const Tensor &x) { return matmul(x, transpose(x[Slice{0, 64}])); }},
+    {"cumulative_sum", [](const Tensor &x) { return cumulativeSum(x, 1); }},
+    {"cumulative_prod", [](const Tensor &x) { return cumulativeProd(x, 1); }},
+    {"sort", [](const Tensor &x) { return sort(x); }},
+    {"searchsorted", [](const Tensor &x) { return searchsorted(x[0], x); }},
+};
+
+/// The kernels that one length compiles, and those of 200 lengths.
+static void countKernelsOfLengths(benchmark::State &state,
+                                  const SizedFunction &function) {
+  constexpr int64_t first = 8, count = 200;
+  for ([[maybe_unused]] auto iteration : state) {
+    emptyCaches();
+    int64_t before = stats().kernels_compiled;
+    state.SetIterationTime(secondsFor([&] {
+      for (int64_t length = first; length < first + count; ++length) {
+        materialize(function.run(makeInput({100, length})));
+        state.counters[length == first ? "kernels_one" : "kernels_all"] =
+            static_cast<double>(stats().kernels_compiled - before);
+      }
+    }));
+  }
+}
+
+/// Code for any length beside code for just one, on a large input.
+static void timeGeneralCode(benchmark::State &state,
+                            const SizedFunction &function) {
+  constexpr int64_t rows = 1000, length = 1000;
+  Tensor x = makeInput({rows, length});
+  // Too few runs for the length to get code of its own again.
+  auto timeBest = [&] {
+    double best = INFINITY;
+    for (int run = 0; run < 30; ++run)
+      best = std::min(best, secondsFor([&] { materialize(function.run(x)); }));
+    return best;
+  };
+  double special = INFINITY, general = INFINITY;
+  for ([[maybe_unused]] auto iteration : state) {
+    emptyCaches();
+    special = std::min(special, timeBest());
+    emptyCaches();
+    materialize(function.run(makeInput({rows, length - 100})));
+    general = std::min(general, timeBest());
+    state.SetIterationTime(general);
+  }
+  state.counters["special_ms"] = special * 1e3;
+  state.counters["general_ms"] = general * 1e3;
+  state.counters["ratio"] = general / special;
+}
+
 /// What the process holds after a tenth of many programs, and after all.
 static void runDistinctPrograms(benchmark::State &state) {
   ScratchFolder cache;
@@ -335,6 +400,14 @@ void bench::registerLongCompilation() {
         ->RangeMultiplier(10)
         ->Range(1000, 100'000)
         ->Iterations(1);
+  for (const SizedFunction &function : SizedFunctions) {
+    addTimed(std::string("sizes/lengths/") + function.name,
+             countKernelsOfLengths, function)
+        ->Iterations(1);
+    addTimed(std::string("sizes/general/") + function.name, timeGeneralCode,
+             function)
+        ->Iterations(3);
+  }
   benchmark::RegisterBenchmark("distinct_programs", runDistinctPrograms)
       ->Iterations(50'000)
       ->Unit(benchmark::kMillisecond);

@@ -189,6 +189,43 @@ TEST_P(ChangingSizesTest, AHotSizeGetsItsOwnCodeAndTheSameBits) {
   EXPECT_EQ(stats().kernels_compiled - before.kernels_compiled, 1);
 }
 
+TEST_P(ChangingSizesTest, AHotSizeThatWouldGainLittleKeepsItsCode) {
+  // Only the small kernel could change: a sum must keep its order.
+  auto compute = [](const Tensor &x) { materialize({sum(exp(x)), -x[0]}); };
+  compute(floats({50, 300}).tensor);
+  Tensor x = floats({9001, 301}).tensor;
+  compute(x);
+  EXPECT_EQ(growthOf(&Stats::programs_compiled,
+                     [&] {
+                       for (int run = 0; run < 100; ++run)
+                         compute(x);
+                     }),
+            0);
+}
+
+TEST_P(ChangingSizesTest, ACacheThatFillsCompilesOnlyAtItsFirstStep) {
+  constexpr int64_t heads = 4, page = 160, capacity = 5 * page, width = 128;
+  Twin query = floats({heads, width, 1});
+  Twin all = floats({heads, capacity, width});
+  Tensor cache = clone(all.tensor);
+  materialize(cache);
+  Stats first;
+  for (int64_t place = 1; place < capacity; place += page / 2) {
+    int64_t length = (place / page + 1) * page;
+    cache[{Slice{}, place}] = all.tensor[{Slice{}, place}];
+    Tensor scores = matmul(cache[{Slice{}, Slice{0, length}}], query.tensor);
+    materialize({scores, cache});
+    if (place == 1)
+      first = stats();
+    Array expected = matmul(slice(all, {{}, {0, length}}), query).array;
+    EXPECT_TRUE(matches(scores, expected)) << place;
+  }
+  EXPECT_EQ(stats().kernels_compiled, first.kernels_compiled);
+  // One plan for each page, whose offset is known to move.
+  EXPECT_EQ(stats().programs_compiled - first.programs_compiled,
+            capacity / page);
+}
+
 LATTEN_FOR_EACH_CPU(ChangingSizesTest);
 
 } // namespace

@@ -169,6 +169,9 @@ public:
   unsigned parameterArgument = 0;
   /// Whether 31 bits hold every index that has a parameter.
   bool hasNarrowIndices = false;
+  /// Its parameters are expected to keep growing, so one schedule should serve
+  /// all their values.
+  bool isGrowing = false;
 
 private:
   LoopGraph mapNumbers(llvm::function_ref<int64_t(int64_t)> replace,

@@ -306,7 +306,8 @@ static SmallVector<LoopSchedule, 1> scheduleStages(const LoopGraph &graph,
   AxisSet varying = graph.getVaryingAxes() & graph.usedAxes();
   AxisSet shortAxes;
   for (Axis axis : varying.list()) {
-    bool isShort = !isSecondStage && graph.getExtent(axis) <= MaxShortExtent &&
+    bool isShort = !isSecondStage && !graph.isGrowing &&
+                   graph.getExtent(axis) <= MaxShortExtent &&
                    isInner(graph, axis) &&
                    graph.count(graph.usedAxes()) >= MinPointsForShortAxes;
     if (isShort)
@@ -323,7 +324,7 @@ static SmallVector<LoopSchedule, 1> scheduleStages(const LoopGraph &graph,
     llvm::SaveAndRestore actual(schedule.graph.parameters, graph.parameters);
     work = estimateWork(schedule);
   }
-  if (work > MaxWastedWork && !varying.empty()) {
+  if (work > MaxWastedWork && !varying.empty() && !graph.isGrowing) {
     LoopGraph special = graph.specialize();
     double least = chooseVectorAxis(special, target).work;
     if (work > 2 * least && work - least > MaxWastedWork)

@@ -110,12 +110,12 @@ def test_gpt2_matches_transformers(gpt2, pytorch):
     assert_close([tokens, np.load(path)[::9]], pytorch(generate), TOLERANCE)
 
 
-def test_gpt2_reuses_its_code_within_a_page(gpt2):
-    counts = run(find_program("gpt2"), "-vn512", gpt2, 1).stderr.split()
-    pages = np.array(counts, int).reshape(4, 128)
-    assert pages[0, 1] == pages[0, -1] > 0
-    # A later page is a new size, whose code is specialized once it has stayed.
-    assert [len(set(page)) <= 2 for page in pages] == [True] * 4
+@pytest.mark.parametrize("prompt", [1, 3, 127, 200])
+def test_gpt2_compiles_nothing_as_the_text_grows(gpt2, prompt):
+    # The last page is the whole cache.
+    command = find_program("gpt2"), f"-vn{600 - prompt}", gpt2, *[1] * prompt
+    counts = [int(count) for count in run(*command).stderr.split()]
+    assert counts[1] == counts[-1] > 0
 
 
 def test_gpt2_in_bfloat16_only_rounds_its_weights(gpt2):
