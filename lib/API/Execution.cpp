@@ -365,6 +365,5 @@ Outline latten::outlinePending(std::span<const Tensor> tensors) {
   if (!key)
     return {};
   RunScope forksWait;
-  return outlineProgram(*key, device,
-                        Settings::get().getState()->compiler.pipeline);
+  return outlineProgram(*key, Settings::get().getState()->compiler.pipeline);
 }
