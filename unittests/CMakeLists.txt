@@ -130,10 +130,22 @@ add_dependencies(LattenTraceTests latten-run)
 set_property(SOURCE Ops/GradientRulesTest.cpp PROPERTY
   COMPILE_DEFINITIONS LATTEN_RUN="$<TARGET_FILE:latten-run>")
 
-# It replaces malloc, to count the calls.
+# The same ops, with a page that faults after each buffer.
+add_test(NAME LattenAPITests-guarded COMMAND LattenAPITests --gtest_brief=1
+  --gtest_filter=Attention*:Convolution*:Indexing*:Matmul*:Reductions*)
+set_tests_properties(LattenAPITests-guarded PROPERTIES
+  ENVIRONMENT LATTEN_GUARD_PAGES=1)
+
+# It replaces malloc, to count the calls and to make them fail.
 add_latten_unittest(LattenAllocationTest
   Trace/AllocationTest.cpp
   LINK_LIBS LattenTestHarness)
+
+add_latten_unittest(LattenGuardPagesTest
+  Runtime/GuardPagesTest.cpp
+  LINK_LIBS LattenTestHarness)
+set_property(TEST LattenGuardPagesTest APPEND PROPERTY
+  ENVIRONMENT LATTEN_GUARD_PAGES=1)
 
 # The same two objects, linked in both orders.
 foreach(part Call Register)

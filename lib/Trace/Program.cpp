@@ -261,6 +261,18 @@ void Program::buildKey(bool isPreview) {
     key.addResult(slot);
 }
 
+/// Once a plan has overwritten its inputs, a failed allocation would lose them.
+void Program::reserveForCommit() {
+  size_t numStored = 0, numOperands = 0;
+  for (const Entry &entry : entries) {
+    bool mayBeStored = entry.isResult || entry.isLive;
+    numStored += mayBeStored;
+    numOperands += mayBeStored ? entry.node->numOperands : 0;
+  }
+  results.reserve(numStored);
+  released.reserve(numOperands);
+}
+
 Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   constexpr size_t usualEntries = 256;
   entries.reserve(usualEntries);
@@ -283,6 +295,7 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   buildKey(isPreview);
   if (empty())
     return;
+  reserveForCommit();
   cleanUp.release();
   for (const Entry &entry : entries) {
     entry.node->slot = Node::NoSlot;
@@ -375,8 +388,7 @@ llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
   inputs.clear();
 
   // The graph is freed after the lock is, since that can take long.
-  PooledVector<Ref<Node>> operands;
-  operands.reserve(2 * results.size());
+  PooledVector<Ref<Node>> operands = std::move(released);
   std::lock_guard lock(Claims::get().mutex);
   for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs))
     entry.node->wasLeftLazy |= entry.isLive;

@@ -1,4 +1,4 @@
-//===- AllocationTest.cpp - Warm loops leave the heap alone ---------------===//
+//===- AllocationTest.cpp - Few allocations, and failed ones --------------===//
 
 #include "Harness/Fixture.h"
 
@@ -13,8 +13,12 @@ static constexpr bool CanCount = true;
 #endif
 
 static constinit thread_local int64_t numAllocations = 0;
+/// The allocations after this many fail.
+static constinit thread_local int64_t mostAllocations = INT64_MAX;
 
 #ifdef LATTEN_COUNTS_ALLOCATIONS
+static bool admit() { return ++numAllocations <= mostAllocations; }
+
 // NOLINTBEGIN(readability-identifier-naming): these are glibc's names.
 extern "C" {
 void *__libc_malloc(size_t bytes);
@@ -23,20 +27,16 @@ void *__libc_realloc(void *block, size_t bytes);
 void *__libc_memalign(size_t alignment, size_t bytes);
 
 void *malloc(size_t bytes) noexcept {
-  ++numAllocations;
-  return __libc_malloc(bytes);
+  return admit() ? __libc_malloc(bytes) : nullptr;
 }
 void *calloc(size_t count, size_t bytes) noexcept {
-  ++numAllocations;
-  return __libc_calloc(count, bytes);
+  return admit() ? __libc_calloc(count, bytes) : nullptr;
 }
 void *realloc(void *block, size_t bytes) noexcept {
-  ++numAllocations;
-  return __libc_realloc(block, bytes);
+  return admit() ? __libc_realloc(block, bytes) : nullptr;
 }
 void *aligned_alloc(size_t alignment, size_t bytes) noexcept {
-  ++numAllocations;
-  return __libc_memalign(alignment, bytes);
+  return admit() ? __libc_memalign(alignment, bytes) : nullptr;
 }
 }
 // NOLINTEND(readability-identifier-naming)
@@ -123,6 +123,55 @@ TEST_F(AllocationTest, OnlyTheListOfResultsForACompiledCall) {
   });
   std::vector<Tensor> arguments = {x};
   EXPECT_EQ(countWhenWarm([&] { materialize(function(arguments)); }), 10);
+}
+
+/// Runs `work` on a new thread, which has no blocks to reuse, and where only the
+/// first `count` allocations succeed. False if it throws for that reason.
+bool runWithAllocations(int64_t count, const std::function<void()> &work) {
+  bool isDone = false;
+  std::thread([&] {
+    // The C library ends the process if it cannot set up a thread's variables.
+    zeros({});
+    mostAllocations = numAllocations + count;
+    try {
+      work();
+      isDone = true;
+    } catch (const Error &error) {
+      mostAllocations = INT64_MAX;
+      EXPECT_EQ(error.kind(), Error::Kind::Memory);
+    } catch (const std::bad_alloc &) {
+    }
+    mostAllocations = INT64_MAX;
+  }).join();
+  return isDone;
+}
+
+TEST_F(AllocationTest, AFailureAtAnyPointLeavesEveryValue) {
+  Twin start = sample(Float32, {40, 40});
+  Twin doubled = function("add")(start, start);
+  Twin total = reduction("sum")(matmul(doubled, doubled), {0});
+  // The first round compiles, since LLVM cannot survive a failure.
+  for (int64_t count = -1;; ++count) {
+    // The program overwrites the old values of these.
+    std::vector<Tensor> states;
+    for (int number = 0; number < 20; ++number) {
+      materialize(states.emplace_back(clone(start.tensor)));
+      states.back() += states.back();
+    }
+    Tensor live = matmul(states[0], states[1]);
+    std::vector<Tensor> all = states;
+    all.push_back(sum(live, 0));
+    bool isDone = runWithAllocations(count < 0 ? 1 << 30 : count,
+                                     [&] { materialize(all); });
+    materialize(all);
+    for (const Tensor &state : states)
+      ASSERT_TRUE(matches(state, doubled.array)) << count;
+    ASSERT_TRUE(matches(all.back(), total.array)) << count;
+    if (isDone && count >= 0) {
+      EXPECT_GT(count, 5);
+      break;
+    }
+  }
 }
 
 int64_t countHeapBytes() { return static_cast<int64_t>(mallinfo2().uordblks); }

@@ -165,12 +165,15 @@ private:
   Node::Absorbs decideAbsorption(const Node &node) const;
   void findLiveValues();
   void buildKey(bool isPreview);
+  void reserveForCommit();
   void unlock();
 
   PooledVector<Entry> entries;
   size_t numInputs = 0;
   PooledVector<uint32_t> results;
   PooledVector<Memory> inputs;
+  /// Room for the operands of what `commit` stores.
+  PooledVector<Ref<Node>> released;
   ProgramKey key;
   bool hasNodes = false;
   bool hasSpoiledInput = false;
