@@ -1,16 +1,14 @@
 //===- Program.cpp - The pending graph behind some values -----------------===//
 
 #include "latten/Trace/Program.h"
-#include "latten/Runtime/Threads.h"
+#include "latten/Runtime/Fork.h"
 #include "latten/Support/Format.h"
-#include "latten/Trace/TensorImpl.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <condition_variable>
-#include <pthread.h>
 
 using namespace latten;
 using llvm::ArrayRef;
@@ -19,57 +17,73 @@ namespace {
 
 /// Held only to claim nodes and to give them back, never to compile or run.
 struct Claims {
-  static Claims &get();
+  static Claims &get() {
+    static auto *claims = new Claims;
+    return *claims;
+  }
+
+  /// Keeps busy threads from holding off a fork forever.
+  void yieldToForks(std::unique_lock<std::mutex> &lock) {
+    changed.wait(lock, [&] { return numForks == 0 || numOwnPrograms > 0; });
+  }
+  // For both, the caller has the lock.
+  void startProgram() {
+    ++numPrograms;
+    ++numOwnPrograms;
+  }
+  void endProgram() {
+    --numPrograms;
+    --numOwnPrograms;
+    changed.notify_all();
+  }
+
   std::mutex mutex;
   std::condition_variable changed;
   int numPrograms = 0;
+  /// Those of the calling thread.
+  static inline constinit thread_local int numOwnPrograms = 0;
+  /// Those that wait for the programs to end.
+  int numForks = 0;
 };
 
 } // namespace
 
-// A fork waits until no program runs, so no lock of the compiler or the thread
-// team is held, and then takes the locks that recording uses.
-static void prepareFork() {
-  Claims &claims = Claims::get();
-  std::unique_lock lock(claims.mutex);
-  claims.changed.wait(lock, [&] { return claims.numPrograms == 0; });
-  lock.release();
-  TensorImpl::lockForFork();
-  Buffer::lockForFork();
-}
-
-static void finishFork() {
-  Buffer::unlockAfterFork();
-  TensorImpl::unlockAfterFork();
-  Claims::get().mutex.unlock();
-}
-
-static void finishForkInChild() {
-  ThreadTeam::forgetWorkersAfterFork();
-  // The threads that were waiting on it do not exist here.
-  new (&Claims::get().changed) std::condition_variable;
-  finishFork();
-}
-
-Claims &Claims::get() {
-  static Claims *claims = [] {
-    pthread_atfork(prepareFork, finishFork, finishForkInChild);
-    return new Claims;
-  }();
-  return *claims;
+[[gnu::constructor]] static void prepareForForks() {
+  auto before = [] {
+    Claims &claims = Claims::get();
+    std::unique_lock lock(claims.mutex);
+    ++claims.numForks;
+    claims.changed.wait(
+        lock, [&] { return claims.numPrograms == Claims::numOwnPrograms; });
+    lock.release();
+  };
+  auto inParent = [] {
+    Claims &claims = Claims::get();
+    --claims.numForks;
+    claims.changed.notify_all();
+    claims.mutex.unlock();
+  };
+  auto inChild = [] {
+    // The threads that were waiting do not exist here.
+    Claims &claims = Claims::get();
+    claims.numForks = 0;
+    new (&claims.changed) std::condition_variable;
+    claims.mutex.unlock();
+  };
+  setForkHandlers(ForkStage::Programs, {before, inParent, inChild});
 }
 
 RunScope::RunScope() {
   Claims &claims = Claims::get();
-  std::lock_guard lock(claims.mutex);
-  ++claims.numPrograms;
+  std::unique_lock lock(claims.mutex);
+  claims.yieldToForks(lock);
+  claims.startProgram();
 }
 
 RunScope::~RunScope() {
   Claims &claims = Claims::get();
   std::lock_guard lock(claims.mutex);
-  --claims.numPrograms;
-  claims.changed.notify_all();
+  claims.endProgram();
 }
 
 /// Finds the pending nodes, unless another program has one of them. They come
@@ -247,12 +261,25 @@ void Program::buildKey(bool isPreview) {
     key.addResult(slot);
 }
 
+/// Once a plan has overwritten its inputs, a failed allocation would lose them.
+void Program::reserveForCommit() {
+  size_t numStored = 0, numOperands = 0;
+  for (const Entry &entry : entries) {
+    bool mayBeStored = entry.isResult || entry.isLive;
+    numStored += mayBeStored;
+    numOperands += mayBeStored ? entry.node->numOperands : 0;
+  }
+  results.reserve(numStored);
+  released.reserve(numOperands);
+}
+
 Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   constexpr size_t usualEntries = 256;
   entries.reserve(usualEntries);
   results.reserve(roots.size());
   Claims &claims = Claims::get();
   std::unique_lock lock(claims.mutex);
+  claims.yieldToForks(lock);
   auto clearSlots = [&] {
     for (const Entry &entry : entries)
       entry.node->slot = Node::NoSlot;
@@ -268,12 +295,13 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
   buildKey(isPreview);
   if (empty())
     return;
+  reserveForCommit();
   cleanUp.release();
   for (const Entry &entry : entries) {
     entry.node->slot = Node::NoSlot;
     entry.node->isRunning = !entry.node->isStored();
   }
-  ++claims.numPrograms;
+  claims.startProgram();
   hasNodes = true;
 }
 
@@ -289,8 +317,7 @@ void Program::unlock() {
   for (const Entry &entry : entries)
     entry.node->isRunning = false;
   hasNodes = false;
-  --Claims::get().numPrograms;
-  Claims::get().changed.notify_all();
+  Claims::get().endProgram();
 }
 
 Program::~Program() {
@@ -361,8 +388,7 @@ llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
   inputs.clear();
 
   // The graph is freed after the lock is, since that can take long.
-  PooledVector<Ref<Node>> operands;
-  operands.reserve(2 * results.size());
+  PooledVector<Ref<Node>> operands = std::move(released);
   std::lock_guard lock(Claims::get().mutex);
   for (const Entry &entry : ArrayRef<Entry>(entries).drop_front(numInputs))
     entry.node->wasLeftLazy |= entry.isLive;
