@@ -21,6 +21,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 find_package(MLIR 22.1 REQUIRED CONFIG)
 find_package(Threads REQUIRED)
+find_package(MPI 3.0 COMPONENTS C)
 find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)
 find_path(PTHREADPOOL_INCLUDE_DIR pthreadpool.h REQUIRED)
 

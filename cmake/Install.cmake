@@ -62,6 +62,10 @@ install(TARGETS latten EXPORT LattenTargets LIBRARY COMPONENT Library
 set_property(TARGET latten_runtime APPEND PROPERTY
   INSTALL_RPATH $ORIGIN/latten $ORIGIN)
 install(TARGETS latten_runtime LIBRARY COMPONENT Library)
+if(TARGET latten_mpi)
+  set_property(TARGET latten_mpi PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS latten_mpi LIBRARY COMPONENT Library)
+endif()
 if(NOT PTHREADPOOL_LIBRARY MATCHES "\\.a$")
   install(CODE "file(INSTALL \"${PTHREADPOOL_LIBRARY}\" FOLLOW_SYMLINK_CHAIN
                   DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${bundled}\")"

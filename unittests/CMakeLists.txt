@@ -24,6 +24,8 @@ add_latten_unittest(LattenOpsTests
   Support/ShapeTest.cpp
   LINK_LIBS LattenOps)
 
+add_latten_unittest(LattenGroupTest Runtime/GroupTest.cpp LINK_LIBS LattenRuntime)
+
 add_latten_unittest(LattenDeclarationsTest Runtime/DeclarationsTest.cpp)
 target_include_directories(LattenDeclarationsTest PRIVATE
   ${PROJECT_SOURCE_DIR}/include)

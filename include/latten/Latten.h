@@ -11,6 +11,8 @@
 #include "latten/API/Autograd.h"
 #include "latten/API/Compile.h"
 #include "latten/API/Creation.h"
+#include "latten/API/DataParallel.h"
+#include "latten/API/Distributed.h"
 #include "latten/API/Execution.h"
 #include "latten/API/Export.h"
 #include "latten/API/Files.h"

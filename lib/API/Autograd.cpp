@@ -37,11 +37,16 @@ Tensor Tensor::grad() const {
   return recorder ? recorder->noteGradientOf(*this, gradient) : gradient;
 }
 
-void Tensor::clearGrad() const {
-  getImpl().setGradient(nullptr);
-  if (Recorder *recorder = Recorder::get())
-    recorder->noteClearGrad(*this);
+void latten::resetGrad(const Tensor &tensor, bool toZeros) {
+  Recorder::Pause pause;
+  Tensor zeros =
+      toZeros ? constant(tensor.desc(), 0, tensor.device()) : Tensor();
+  tensor.getImpl().setGradient(zeros.getHandle());
+  if (pause.recorder)
+    pause.recorder->noteResetGrad(tensor, toZeros);
 }
+
+void Tensor::clearGrad() const { resetGrad(*this, /*toZeros=*/false); }
 
 static Ref<History> getHistoryOf(const Call &call, const Tensor &tensor,
                                  std::string_view role) {
@@ -71,6 +76,25 @@ static PooledVector<Gradient> differentiate(std::string_view name,
                       {options.retainGraph, options.createGraph});
 }
 
+/// Stores `roots`, and this thread's pending numbers but for `skipped`. Totals
+/// of losses and the like would otherwise grow beside the loop.
+static void evaluateStep(PooledVector<Ref<Node>> roots,
+                         ArrayRef<Ref<Node>> skipped = {}) {
+  for (const Ref<TensorImpl> &live :
+       TensorImpl::listPending(TensorImpl::Threads::Calling))
+    if (Ref<Node> node = live->getStorage();
+        node->getDesc().numElements() == 1 &&
+        node->getState() == Node::State::Pending &&
+        !llvm::is_contained(skipped, node))
+      roots.push_back(node);
+  evaluate(roots);
+}
+
+void latten::finishStep(PooledVector<Ref<Node>> roots) {
+  if (cutsEnabled())
+    evaluateStep(std::move(roots));
+}
+
 /// A training loop is cut once a step, here, when its last update is still
 /// pending at the next sweep. All its programs are then the same, and keep no
 /// activations.
@@ -87,15 +111,7 @@ static void cutTrainingStep(const Tensor &output, ArrayRef<Tensor> gradients) {
     roots.push_back(loss);
     llvm::append_range(roots, swept);
   }
-  // Totals of losses and the like would otherwise grow beside the loop.
-  for (const Ref<TensorImpl> &live :
-       TensorImpl::listPending(TensorImpl::Threads::Calling))
-    if (Ref<Node> node = live->getStorage();
-        node->getDesc().numElements() == 1 &&
-        node->getState() == Node::State::Pending &&
-        !llvm::is_contained(swept, node))
-      roots.push_back(node);
-  evaluate(roots);
+  evaluateStep(std::move(roots), swept);
 }
 
 std::vector<Tensor> latten::grad(const Tensor &output,

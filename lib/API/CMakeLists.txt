@@ -2,10 +2,13 @@ add_library(latten SHARED
   Activations.cpp
   Attention.cpp
   Autograd.cpp
+  Buckets.cpp
   Compile.cpp
   Convolution.cpp
   Creation.cpp
+  DataParallel.cpp
   DirectCall.cpp
+  Distributed.cpp
   Execution.cpp
   Explain.cpp
   Export.cpp
@@ -39,6 +42,9 @@ add_library(latten SHARED
   Tensor.cpp)
 add_library(Latten::latten ALIAS latten)
 add_dependencies(latten LattenIncGen latten_runtime)
+if(TARGET latten_mpi)
+  add_dependencies(latten latten_mpi)
+endif()
 
 # The public headers reach into the layers that need no MLIR, whether or not the
 # library does. Nothing of the other layers is exported.

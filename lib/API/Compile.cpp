@@ -5,6 +5,7 @@
 
 #include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -61,6 +62,19 @@ static Signature getSignature(std::span<const Tensor> tensors,
   return words;
 }
 
+/// Runs a replayed call at once, as a direct one would. So it is one program,
+/// in which its collectives overlap the rest.
+static void finishCall(ArrayRef<TensorImpl *> outers,
+                       ArrayRef<Tensor> results) {
+  PooledVector<Ref<Node>> roots;
+  for (TensorImpl *outer : outers)
+    roots.push_back(outer->getStorage());
+  for (const Tensor &result : results)
+    if (result.defined())
+      roots.push_back(result.getImpl().getStorage());
+  finishStep(std::move(roots));
+}
+
 struct Recordings::Entry {
   ~Entry() {
     for (const DirectCall *call : directCalls)
@@ -89,7 +103,10 @@ struct Recordings::Entry {
         if (const DirectCall *call = getDirectCall(*surroundings, frame))
           if (auto results = call->run(script, *surroundings, frame))
             return std::move(*results);
-    return script.replay(outers, frame);
+    std::vector<Tensor> results = script.replay(outers, frame);
+    if (OwedCollectives::count() > 0)
+      finishCall(outers, results);
+    return results;
   }
 
   Signature signature;
@@ -165,6 +182,8 @@ Recordings::Results Recordings::call(std::span<const Tensor> tensors,
     result = Tensor(&result.getImpl());
     grown.push_back(result.getImpl().getStorage());
   }
+  if (OwedCollectives::count() > 0)
+    finishStep({grown.begin(), grown.end()});
   // A function that records in every call must not grow its graph forever.
   for (const Ref<Node> &node : grown)
     cutIfDue(*node);

@@ -43,6 +43,11 @@ inline Tensor checkClasses(const Call &call, const Tensor &indices,
 Tensor normOf(llvm::ArrayRef<Tensor> parts, double order, const Axes &axes,
               bool keepDims);
 
+/// What brings a joint `norm` down to `maxNorm`. The offset is PyTorch's.
+inline Tensor getClipFactor(const Tensor &norm, const Number &maxNorm) {
+  return minimum(maxNorm / (norm + 1e-6), 1);
+}
+
 inline void checkFraction(const Call &call, std::string_view name,
                           double value) {
   if (!(value >= 0 && value <= 1))

@@ -4,6 +4,7 @@
 #include "Recording.h"
 
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -184,6 +185,7 @@ bool DirectCall::Rehearsal::run(const Script &script,
                                 const Surroundings &surroundings,
                                 Frame &frame) {
   TensorImpl::HiddenScope hidden;
+  OwedCollectives::Waiver collectives;
   llvm::SaveAndRestore noCuts(cutsEnabled(), false);
   createStandIns(surroundings);
   std::vector<TensorImpl *> outers;
@@ -197,7 +199,8 @@ bool DirectCall::Rehearsal::run(const Script &script,
     // A stand-in is a leaf, which takes no write where a real tensor may.
     return false;
   }
-  if (!findEffects(results))
+  // Only a replay puts a collective in order with the others.
+  if (collectives.hasWaived() || !findEffects(results))
     return false;
   results.clear();
   return findProgram();
@@ -312,7 +315,7 @@ DirectCall::run(const Script &script, const Surroundings &surroundings,
   std::vector<std::shared_ptr<Fault>> faults;
   ArrayRef<int64_t> resultValues;
   if (!outcome.badIndices.empty()) {
-    logFaults(traceFaults(key, sites, outcome.badIndices, faults));
+    logFaults(traceFaults(key, sites, outcome, faults));
     resultValues = key.decode().results;
   }
   PooledVector<Ref<Node>> nodes;

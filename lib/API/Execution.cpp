@@ -8,6 +8,7 @@
 #include "latten/Runtime/GPU.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -145,7 +146,10 @@ DeviceScope::DeviceScope(std::optional<Device> device) : outer(scopedDevice) {
 
 DeviceScope::~DeviceScope() { scopedDevice = outer; }
 
-void latten::synchronize() { GPU::synchronizeAll(); }
+void latten::synchronize() {
+  evaluate({});
+  GPU::synchronizeAll();
+}
 
 Stats latten::stats() {
   return {counters.programs_run,        counters.programs_compiled,
@@ -187,20 +191,25 @@ struct FaultLog {
     isEmpty = entries.empty();
   }
 
-  /// Throws this thread's failed writes, or every fault if `all`.
+  /// Throws this thread's failed writes and collectives, or every fault if
+  /// `all`.
   void report(bool all) {
     if (isEmpty)
       return;
     add({});
     std::lock_guard lock(mutex);
     SmallVector<std::string> messages;
-    for (const auto &[found, thread] : entries)
+    Error::Kind kind = Error::Kind::Index;
+    for (const auto &[found, thread] : entries) {
       if ((all ||
            (!found.spoilsValues && thread == std::this_thread::get_id())) &&
-          !found.fault->isReported.exchange(true))
+          !found.fault->isReported.exchange(true)) {
         messages.emplace_back(found.fault->error.what());
+        kind = found.fault->error.kind();
+      }
+    }
     if (!messages.empty())
-      fail<Error::Kind::Index>(llvm::join(messages, "\n"));
+      throw Error(kind, llvm::join(messages, "\n"));
   }
 
   std::mutex mutex;
@@ -237,7 +246,8 @@ Plan::Outcome latten::runProgram(const ProgramKey &key, ArrayRef<Memory> inputs,
 }
 
 void latten::evaluate(ArrayRef<Ref<Node>> roots) {
-  if (llvm::all_of(roots,
+  if (OwedCollectives::count() == 0 &&
+      llvm::all_of(roots,
                    [](const Ref<Node> &root) { return root->isStored(); }))
     return;
   Cut readers = findReadersBeforeWrites();
@@ -248,10 +258,15 @@ void latten::evaluate(ArrayRef<Ref<Node>> roots) {
       all.push_back(node.get());
   // No pending node has an operand on another device, so each has one program.
   std::shared_ptr<Settings::State> state = Settings::get().current.load();
+  // Collectives keep their order across devices. The last run with the roots.
+  SmallVector<Device> turns = OwedCollectives::listTurns();
+  for (; turns.size() > 1; turns.erase(turns.begin()))
+    runThroughHook([&] { logFaults(state->getEngine(turns[0]).evaluate({})); });
   // A device that fails does not keep the others from their work.
   std::exception_ptr failure;
-  while (!all.empty()) {
-    Device device = all.front()->getDevice();
+  while (!all.empty() || !turns.empty()) {
+    Device device =
+        turns.empty() ? all.front()->getDevice() : turns.pop_back_val();
     auto isHere = [&](Node *root) { return root->getDevice() == device; };
     PooledVector<Node *> here = all;
     std::erase_if(here, std::not_fn(isHere));

@@ -4,6 +4,7 @@
 
 #include "latten/JIT/Export.h"
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -33,6 +34,7 @@ void latten::exportFunction(const std::string &path,
   // Otherwise every call would compute the pending weights again.
   barrier();
   llvm::SaveAndRestore wholeGraph(cutsEnabled(), false);
+  OwedCollectives::Waiver collectives;
   std::vector<Ref<Node>> held;
   std::vector<Node *> inputs, roots;
   std::vector<Tensor> arguments;
@@ -44,6 +46,8 @@ void latten::exportFunction(const std::string &path,
   for (const Tensor &result : function(arguments))
     roots.push_back(
         held.emplace_back(checkOnCPU(result).getImpl().read().node).get());
+  if (collectives.hasWaived())
+    fail("exportFunction: a function with a collective cannot be exported");
   if (roots.empty())
     fail("exportFunction: the function has no result");
 

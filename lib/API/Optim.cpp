@@ -209,8 +209,7 @@ Tensor optim::clipNorm(const Tensors &gradients, const Number &maxNorm,
   for (const Tensor &gradient : selected)
     wide.push_back(widen(gradient));
   Tensor norm = composite::normOf(wide, order, Axes::all(), /*keepDims=*/false);
-  // The offset is PyTorch's.
-  Tensor factor = minimum(maxNorm / (norm + 1e-6), 1);
+  Tensor factor = composite::getClipFactor(norm, maxNorm);
   for (auto [gradient, value] : llvm::zip(selected, wide))
     gradient.assign(value * castTo(factor, value.dtype()));
   return norm;

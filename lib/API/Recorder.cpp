@@ -324,11 +324,12 @@ void Recorder::noteBackward(const Tensor &output, GradOptions options) {
   hasOpenBackward |= hasOuterHistory || options.createGraph;
 }
 
-void Recorder::noteClearGrad(const Tensor &tensor) {
+void Recorder::noteResetGrad(const Tensor &tensor, bool toZeros) {
   script.hasGradientSteps = true;
   noteGradientChange(tensor.getImpl());
-  addStep(
-      [slot = use(tensor)](Frame &frame) { frame.tensors[slot].clearGrad(); });
+  addStep([slot = use(tensor), toZeros](Frame &frame) {
+    resetGrad(frame.tensors[slot], toZeros);
+  });
 }
 
 Tensor Recorder::noteGradientOf(const Tensor &tensor, const Tensor &gradient) {

@@ -79,7 +79,7 @@ public:
   void noteGrad(const Tensor &output, const std::vector<Tensor> &inputs,
                 GradOptions options, const std::vector<Tensor> &gradients);
   void noteBackward(const Tensor &output, GradOptions options);
-  void noteClearGrad(const Tensor &tensor);
+  void noteResetGrad(const Tensor &tensor, bool toZeros);
   /// Returns what stands for `gradient` in the function.
   Tensor noteGradientOf(const Tensor &tensor, const Tensor &gradient);
   void noteSeed(const Number &seed);

@@ -170,12 +170,18 @@ inline Tensor isInRange(const Tensor &checked, int64_t size) {
          (checked < constantLike(checked, size));
 }
 
+/// Leaves `tensor` without a `grad`, or with one of zeros.
+void resetGrad(const Tensor &tensor, bool toZeros);
+
 /// Packs the elements that `layout` reaches from `first`, in row-major order.
 void copyElements(const std::byte *first, const Layout &layout, DType dtype,
                   std::byte *destination);
 
-/// Stores `roots`. The faults that this finds wait for a read.
+/// Stores `roots`, and runs the collectives that are owed. The faults that this
+/// finds wait for a read.
 void evaluate(llvm::ArrayRef<Ref<Node>> roots);
+/// Runs the step of a training loop that gives `roots`, unless cuts are off.
+void finishStep(PooledVector<Ref<Node>> roots);
 /// Runs `key` on `device`, without nodes.
 Plan::Outcome runProgram(const ProgramKey &key, llvm::ArrayRef<Memory> inputs,
                          Device device);

@@ -90,7 +90,8 @@ UnmatchedNames Stateful::loadStateDict(const StateDict &state,
       fail("loadStateDict: the tensor '", name, "' is undefined");
     descs.emplace(name, tensor.desc());
   }
-  Matching matching(listState(), descs, options, "loadStateDict");
+  NamedTensors own = listState();
+  Matching matching(own, descs, options, "loadStateDict");
   NoGradScope noHistory;
   // `state` may alias the targets, so all of it is read before any write.
   std::vector<Tensor> values, targets;
@@ -102,6 +103,7 @@ UnmatchedNames Stateful::loadStateDict(const StateDict &state,
     target.assign(value);
   // A cast that stayed lazy would be done again in every use.
   materialize(targets);
+  finishLoad(own);
   return matching.unmatched;
 }
 
@@ -116,7 +118,8 @@ UnmatchedNames Stateful::load(const std::filesystem::path &path,
       shardOf.emplace(name, &shard);
     }
   }
-  Matching matching(listState(), descs, options, path.string());
+  NamedTensors own = listState();
+  Matching matching(own, descs, options, path.string());
   NoGradScope noHistory;
   for (const auto &[name, target] : matching.targets) {
     const SafetensorsFile &shard = *shardOf.at(name);
@@ -125,5 +128,6 @@ UnmatchedNames Stateful::load(const std::filesystem::path &path,
                       .to(target.device()));
     materialize(target);
   }
+  finishLoad(own);
   return matching.unmatched;
 }

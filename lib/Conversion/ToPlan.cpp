@@ -5,6 +5,7 @@
 #include "latten/Conversion/KernelName.h"
 #include "latten/Dialect/LazyOps.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -36,6 +37,9 @@ private:
   Value reserve(AllocOp &shared, int64_t bytes);
   LogicalResult convert(Operation *op);
   LogicalResult addKernel(KernelOp kernel);
+  void awaitHazards(KernelOp kernel);
+  void startCollective(KernelOp kernel);
+  Place use(Value value);
   bool overlap(Value lhs, Value rhs) const;
   Place locateArgument(KernelOp kernel,
                        const LoweredKernel::Argument &argument);
@@ -52,6 +56,9 @@ private:
   AllocOp arena, workspace;
   /// Kernels wait until it is known which of them form chains.
   SmallVector<PendingKernel, 0> pending;
+  /// The collectives that have started, of which the first are finished.
+  SmallVector<KernelOp, 0> started;
+  size_t numFinished = 0;
 };
 
 } // namespace
@@ -70,6 +77,15 @@ Value PlanBuilder::reserve(AllocOp &shared, int64_t bytes) {
   return shared;
 }
 
+/// Locates `value`, and makes the arena reach that far. So the arena has no
+/// room for what stays within a chain.
+PlanBuilder::Place PlanBuilder::use(Value value) {
+  Place place = locate(value);
+  if (arena && place.buffer == arena)
+    reserve(arena, place.offset + getDesc(value).numBytes());
+  return place;
+}
+
 /// The bytes that `graph` stores just as it loads them, one for one.
 static int64_t countCopiedBytes(const LoopGraph &graph) {
   double bytes = 0;
@@ -83,9 +99,49 @@ static int64_t countCopiedBytes(const LoopGraph &graph) {
   return static_cast<int64_t>(bytes);
 }
 
+/// Waits for the collectives that write what `kernel` uses, or read what it
+/// writes.
+void PlanBuilder::awaitHazards(KernelOp kernel) {
+  auto anyOverlaps = [&](ValueRange values, Value other) {
+    return llvm::any_of(values,
+                        [&](Value value) { return overlap(value, other); });
+  };
+  for (size_t count = started.size(); count > numFinished; --count) {
+    KernelOp collective = started[count - 1];
+    if (anyOverlaps(kernel->getOperands(), collective.getInto().front()) ||
+        anyOverlaps(kernel.getInto(), collective.getInputs().front())) {
+      launchPending();
+      AwaitOp::create(builder, static_cast<int64_t>(count));
+      numFinished = count;
+      return;
+    }
+  }
+}
+
+void PlanBuilder::startCollective(KernelOp kernel) {
+  launchPending();
+  Place input = use(kernel.getInputs().front());
+  Place output = use(kernel.getInto().front());
+  auto start = StartOp::create(builder, kernel.getLoc(), input.buffer,
+                               input.offset, output.buffer, output.offset);
+  IRMapping mapping;
+  kernel.getRegion().cloneInto(&start.getRegion(), mapping);
+  start.getBody()->back().erase();
+  started.push_back(kernel);
+}
+
 LogicalResult PlanBuilder::addKernel(KernelOp kernel) {
   if (kernel.getInto().empty())
     return kernel.emitOpError("has no memory; run --lazy-plan-memory first");
+  for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
+    places.insert({result, locate(memory)});
+  if (kernel.getElided())
+    return success();
+  awaitHazards(kernel);
+  if (kernel.getCollective()) {
+    startCollective(kernel);
+    return success();
+  }
   std::optional<LoweredKernel> lowered = lowerKernel(kernel);
   if (!lowered)
     return failure();
@@ -95,8 +151,6 @@ LogicalResult PlanBuilder::addKernel(KernelOp kernel) {
       return kernel.emitOpError("has a dynamic window whose offset is not an "
                                 "argument of the function");
   pending.push_back({kernel, std::move(*lowered)});
-  for (auto [result, memory] : llvm::zip(kernel.getResults(), kernel.getInto()))
-    places.insert({result, locate(memory)});
   return success();
 }
 
@@ -112,10 +166,7 @@ PlanBuilder::Place
 PlanBuilder::locateArgument(KernelOp kernel,
                             const LoweredKernel::Argument &argument) {
   Value operand = kernel->getOperand(argument.operand);
-  Place place = locate(operand);
-  // The arena has no room for what stays within a chain.
-  if (arena && place.buffer == arena)
-    reserve(arena, place.offset + getDesc(operand).numBytes());
+  Place place = use(operand);
   if (argument.shift)
     place.buffer = AdvanceOp::create(
         builder, place.buffer,

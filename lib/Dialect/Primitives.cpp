@@ -2,6 +2,7 @@
 
 #include "Primitives.h"
 
+#include "latten/Ops/Collectives.h"
 #include "latten/Ops/InferContext.h"
 #include "latten/Ops/Layout.h"
 
@@ -160,6 +161,14 @@ static const char *pack(AttrKind kind, Attribute attribute,
   case AttrKind::Flag:
     packed.add(attribute ? 1 : 0);
     return nullptr;
+  case AttrKind::ReduceOp: {
+    auto name = dyn_cast_or_null<StringAttr>(attribute);
+    std::optional<ReduceOp> op = parseReduceOp(name ? name.getValue() : "");
+    if (!op)
+      return "sum, mean, prod, max or min";
+    packed.add(*op);
+    return nullptr;
+  }
   case AttrKind::Splat:
     return packSplat(attribute, packed)
                ? nullptr
@@ -173,6 +182,12 @@ PackedAttrs lazy::packAttributes(PrimitiveOp op) {
   for (const AttrInfo &attr : getOpInfo(op.getKind()).attributes)
     pack(attr.kind, op->getAttr(attr.name), packed);
   return packed;
+}
+
+Collective lazy::getCollective(Operation *op) {
+  auto primitive = cast<PrimitiveOp>(op);
+  return decodeCollective(primitive.getKind(), packAttributes(primitive),
+                          getDesc(op->getOperand(0)));
 }
 
 static Attribute unpackSplat(MLIRContext *context, const Splat &splat) {
@@ -198,6 +213,8 @@ static Attribute unpack(Builder &builder, const AttrInfo &attr,
     return TypeAttr::get(getElementType(context, attrs.getDType(attr.name)));
   case AttrKind::Flag:
     return attrs.getFlag(attr.name) ? builder.getUnitAttr() : nullptr;
+  case AttrKind::ReduceOp:
+    return builder.getStringAttr(nameOf(attrs.getReduceOp(attr.name)));
   case AttrKind::Splat:
     return unpackSplat(context, attrs.getSplat(attr.name));
   }

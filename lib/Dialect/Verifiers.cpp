@@ -50,6 +50,13 @@ OpOperand *KernelOp::getUpdatedInput() {
   return &getInputsMutable()[dest.getArgNumber()];
 }
 
+std::optional<Collective> KernelOp::getCollective() {
+  Operation *first = &getBody()->front();
+  if (!hasClass(first, OpClass::Collective))
+    return std::nullopt;
+  return lazy::getCollective(first);
+}
+
 LogicalResult KernelOp::verifyRegions() {
   Block *body = getBody();
   if (!isa<YieldOp>(body->back()))
@@ -64,6 +71,10 @@ LogicalResult KernelOp::verifyRegions() {
   for (Operation &op : body->without_terminator()) {
     if (!isa<PrimitiveOp>(op) || hasClass(&op, OpClass::Assembly))
       return op.emitOpError("cannot be part of a kernel");
+    if (hasClass(&op, OpClass::Collective) &&
+        (&op != anchor || !llvm::hasNItems(*body, 2) ||
+         getInputs().size() != 1 || getNumResults() != 1))
+      return op.emitOpError("must have its kernel to itself");
     bool isUpdate = hasClass(&op, OpClass::Update);
     if ((isUpdate || hasClass(&op, OpClass::Scan)) &&
         (&op != anchor || !op.hasOneUse()))
@@ -72,6 +83,9 @@ LogicalResult KernelOp::verifyRegions() {
       return op.emitOpError("must update an input of its kernel");
   }
 
+  if (getElided() &&
+      (getNumResults() != 1 || !isa_and_nonnull<WriteOp>(anchor)))
+    return emitOpError("can be elided only if it is just a write");
   if (getInto().empty())
     return success();
   if (getInto().size() != getNumResults())
@@ -121,6 +135,17 @@ static LogicalResult verifyBlocks(BlocksOp op) {
              : op.emitOpError("has memory that only its launches may use");
 }
 
+static LogicalResult verifyStart(StartOp op) {
+  if (!llvm::hasSingleElement(*op.getBody()) ||
+      !hasClass(&op.getBody()->front(), OpClass::Collective))
+    return op.emitOpError("must hold one collective");
+  Collective collective = getCollective(&op.getBody()->front());
+  return success(succeeded(verifyRange(op, op.getInput(), op.getInputOffset(),
+                                       collective.getOperandBytes())) &&
+                 succeeded(verifyRange(op, op.getOutput(), op.getOutputOffset(),
+                                       collective.getResultBytes())));
+}
+
 /// Checks what the runtime takes on trust, short of a kernel's own accesses.
 static LogicalResult verifyStep(Operation *step, FunctionType signature) {
   if (auto alloc = dyn_cast<AllocOp>(step))
@@ -128,6 +153,8 @@ static LogicalResult verifyStep(Operation *step, FunctionType signature) {
                                  : step->emitOpError("has a negative size");
   if (auto blocks = dyn_cast<BlocksOp>(step))
     return verifyBlocks(blocks);
+  if (auto start = dyn_cast<StartOp>(step))
+    return verifyStart(start);
   if (auto advance = dyn_cast<AdvanceOp>(step)) {
     auto count = dyn_cast<BlockArgument>(advance.getCount());
     if (!count || getDesc(signature.getInput(count.getArgNumber())) !=
@@ -188,8 +215,14 @@ LogicalResult PlanOp::verifyRegions() {
     return emitOpError("must finish with a buffer and offset for each result");
   if (getLiveIds().size() > signature.getNumResults())
     return emitOpError("has more live ids than results");
-  for (Operation &step : *getBody())
-    if (failed(verifyStep(&step, signature)))
+  int64_t numStarted = 0;
+  for (Operation &step : *getBody()) {
+    numStarted += isa<StartOp>(step);
+    auto await = dyn_cast<AwaitOp>(step);
+    if (await && (await.getCount() < 1 || await.getCount() > numStarted))
+      return await.emitOpError("waits for a collective that has not started");
+    if (!await && failed(verifyStep(&step, signature)))
       return failure();
+  }
   return success();
 }

@@ -30,6 +30,8 @@ static std::string describeAttribute(const Attributes &attrs,
     return format(attrs.getDType(attr.name));
   case AttrKind::Flag:
     return attrs.getFlag(attr.name) ? "true" : "false";
+  case AttrKind::ReduceOp:
+    return format(nameOf(attrs.getReduceOp(attr.name)));
   case AttrKind::Splat:
     break;
   }

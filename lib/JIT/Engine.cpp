@@ -70,7 +70,8 @@ std::shared_ptr<const Plan> Engine::find(const ProgramKey &key) {
   return becomesHot ? compile(key, /*isHot=*/true) : std::move(plan);
 }
 
-Engine::Run Engine::run(const ProgramKey &key, ArrayRef<Memory> inputs) {
+Engine::Run Engine::run(const ProgramKey &key, ArrayRef<Memory> inputs,
+                        Plan::SpoilTest isSpoiled) {
   std::shared_ptr<const Plan> plan = find(key);
   std::optional<OffsetHistory::Moving> moving;
   PooledVector<Memory> withOffsets;
@@ -83,15 +84,18 @@ Engine::Run Engine::run(const ProgramKey &key, ArrayRef<Memory> inputs) {
   }
   if (!plan)
     plan = compile(moving ? moving->key : key, /*isHot=*/false);
-  Plan::Outcome outcome = plan->run(inputs, getNumThreads());
+  Plan::Outcome outcome = plan->run(inputs, getNumThreads(), isSpoiled);
   return {std::move(plan), std::move(outcome)};
 }
 
 llvm::SmallVector<NewFault, 0> Engine::evaluate(ArrayRef<Node *> roots) {
-  Program program(roots);
+  Program program(roots, options.device);
   if (program.empty())
     return {};
-  auto [plan, outcome] = run(program.getKey(), program.getInputs());
+  auto [plan, outcome] = run(program.getKey(), program.getInputs(),
+                             [&](size_t exchange, const Plan::Outcome &soFar) {
+                               return program.isOperandSpoiled(exchange, soFar);
+                             });
   return program.commit(*plan, std::move(outcome));
 }
 

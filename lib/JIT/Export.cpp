@@ -103,6 +103,8 @@ static void compile(SharedLibrary &library, ModuleOp module,
     fail("the function has no body");
   lazy::PlanOp plan = *plans.begin();
   library.plan = readPlan(plan);
+  if (!library.plan.exchanges.empty())
+    fail("cannot export a function that has a collective");
   for (auto launch : plan.getOps<lazy::LaunchOp>())
     library.callees.push_back(launch.getCallee().str());
 }

@@ -5,6 +5,7 @@
 #include "latten/Ops/DynamicWindow.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/Hashing.h"
 
 using namespace latten;
@@ -43,6 +44,16 @@ findMovables(const ProgramKey::Contents &program) {
   SmallVector<TensorDesc, 0> descs = inferDescs(program);
   llvm::DenseMap<int64_t, Movable> views;
   SmallVector<Movable, 0> movables;
+  // A collective sends a fixed view as it is, but would need a copy of a moving
+  // one.
+  llvm::DenseSet<int64_t> sent;
+  for (int64_t number = std::ssize(program.values); number-- > 0;) {
+    const ProgramKey::Value &value = program.values[number];
+    OpClass opClass = getOpInfo(value.kind).opClass;
+    if (opClass == OpClass::Collective ||
+        (opClass == OpClass::View && sent.contains(number)))
+      sent.insert(value.operands[0]);
+  }
   for (auto [number, value] : llvm::enumerate(program.values)) {
     if (value.kind == OpKind::Write) {
       Attributes attrs(value.kind, value.attributes);
@@ -66,7 +77,7 @@ findMovables(const ProgramKey::Contents &program) {
     if (!layout || layout->isBroadcast() || !layout->isNested())
       continue;
     view = views[static_cast<int64_t>(number)] = {number, view.base, *layout};
-    if (takesPart(value.kind))
+    if (takesPart(value.kind) && !sent.contains(static_cast<int64_t>(number)))
       movables.push_back(view);
   }
   return movables;

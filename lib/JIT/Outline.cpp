@@ -19,6 +19,13 @@ using namespace latten::lazy;
 
 /// Counts from the loops, so that a slice or a gather counts only its part.
 static LogicalResult countBytes(KernelOp op, Outline::Kernel &kernel) {
+  if (std::optional<Collective> collective = op.getCollective()) {
+    kernel.bytesRead = collective->getOperandBytes();
+    kernel.bytesWritten = collective->getResultBytes();
+    return success();
+  }
+  if (op.getElided())
+    return success();
   std::optional<LoweredKernel> lowered = lowerKernel(op);
   if (!lowered)
     return failure();

@@ -34,10 +34,25 @@ Plan latten::readPlan(lazy::PlanOp op) {
     return places;
   };
   Plan::Blocks blocks;
+  size_t numFinished = 0;
+  auto addStop = [&] {
+    plan.stops.push_back(
+        {plan.launches.size(), plan.exchanges.size(), numFinished});
+  };
   for (Operation &step : *op.getBody()) {
     if (auto start = dyn_cast<lazy::BlocksOp>(step)) {
       blocks = {start.getLaunches(), start.getRows(), start.getSize(),
                 start.getBytes()};
+    } else if (auto begin = dyn_cast<lazy::StartOp>(step)) {
+      plan.exchanges.push_back(
+          {lazy::getCollective(&begin.getBody()->front()),
+           {numbers.lookup(begin.getInput()), begin.getInputOffset()},
+           {numbers.lookup(begin.getOutput()), begin.getOutputOffset()},
+           plan.reports.size()});
+      addStop();
+    } else if (auto await = dyn_cast<lazy::AwaitOp>(step)) {
+      numFinished = await.getCount();
+      addStop();
     } else if (auto report = dyn_cast<lazy::ReportOp>(step)) {
       plan.reports.push_back(
           {{numbers.lookup(report.getBuffer()), report.getOffset()},

@@ -1,5 +1,6 @@
 add_latten_library(LattenOps
   Attributes.cpp
+  Collectives.cpp
   DynamicWindow.cpp
   GradientRules.cpp
   InferContext.cpp

@@ -1,5 +1,6 @@
 //===- GradientRules.cpp - The gradient of each primitive -----------------===//
 
+#include "latten/Ops/Collectives.h"
 #include "latten/Ops/Gradients.h"
 #include "latten/Ops/Softmax.h"
 
@@ -15,7 +16,8 @@ bool latten::isDifferentiable(OpKind kind) {
   return kind != OpKind::Detach && kind != OpKind::Bitcast;
 }
 
-SavedValues latten::getSavedValues(OpKind kind, unsigned needsGradient) {
+SavedValues latten::getSavedValues(OpKind kind, ArrayRef<int64_t> attributes,
+                                   unsigned needsGradient) {
   if (getOpInfo(kind).opClass == OpClass::View)
     return {};
   switch (kind) {
@@ -27,7 +29,14 @@ SavedValues latten::getSavedValues(OpKind kind, unsigned needsGradient) {
   case OpKind::Cumsum:
   case OpKind::Concat:
   case OpKind::Write:
+  case OpKind::AllGather:
+  case OpKind::CollectiveBroadcast:
     return {};
+  case OpKind::AllReduce:
+  case OpKind::ReduceScatter: {
+    ReduceOp op = Attributes(kind, attributes).getReduceOp("op");
+    return {op != ReduceOp::Sum && op != ReduceOp::Mean, false};
+  }
   case OpKind::Exp:
   case OpKind::Expm1:
   case OpKind::Tan:
@@ -239,11 +248,10 @@ static Term viewGradient(const TapeStep &step, Term g) {
                            : addThrough(zeros, g, layout);
 }
 
-/// For each element of `x`, the product of the others along `axes`.
-static Term productOfOthers(Term x, ArrayRef<int64_t> axes) {
-  auto across = [&](OpKind kind, Term terms) {
-    return unreduce(reduce(kind, terms, axes), x.shape(), axes);
-  };
+/// For each element of `x`, the product of the others. `across` gives each
+/// element the sum or the product of those that it is reduced with.
+static Term productOfOthers(Term x,
+                            llvm::function_ref<Term(OpKind, Term)> across) {
   Term isZero = x == 0;
   Term nonZero = select(isZero, x.like(1), x);
   Term ownZero = convert(isZero, DType::Int64);
@@ -264,8 +272,11 @@ static Term reductionGradient(const TapeStep &step, size_t index, Term g) {
     return step.operands.size() == 1 ? spread
                                      : spread * step.operands[1 - index].value;
   }
+  auto across = [&](OpKind kind, Term terms) {
+    return unreduce(reduce(kind, terms, axes), shape, axes);
+  };
   if (step.kind == OpKind::Prod)
-    return unreduce(g, shape, axes) * productOfOthers(x, axes);
+    return unreduce(g, shape, axes) * productOfOthers(x, across);
 
   // Equal extremes share the gradient.
   Term isExtreme = (x == unreduce(step.result, shape, axes)) | (x != x);
@@ -273,6 +284,40 @@ static Term reductionGradient(const TapeStep &step, size_t index, Term g) {
   Term share =
       convert(g, wide) / reduce(OpKind::Sum, convert(isExtreme, wide), axes);
   return onlyWhere(isExtreme, unreduce(convert(share, g.dtype()), shape, axes));
+}
+
+/// The gradient of the sum of all ranks' outputs. Each collective here is a
+/// statement of its own, so that every compiler records them in one order.
+static Term collectiveGradient(const TapeStep &step, Term g) {
+  Collective own =
+      decodeCollective(step.kind, step.attributes, step.operands[0].desc);
+  auto allReduce = [&](ReduceOp op, Term terms) {
+    return apply(OpKind::AllReduce, terms, PackedAttrs(op, own.numRanks));
+  };
+  if (step.kind == OpKind::AllGather)
+    return apply(OpKind::ReduceScatter, g,
+                 PackedAttrs(ReduceOp::Sum, own.sections, *own.rank));
+  Term total =
+      step.kind == OpKind::ReduceScatter
+          ? apply(OpKind::AllGather, g, PackedAttrs(own.sections, *own.rank))
+          : allReduce(ReduceOp::Sum, g);
+  if (step.kind == OpKind::CollectiveBroadcast)
+    return own.onlySends() ? total : g.like(0);
+  if (own.op == ReduceOp::Sum)
+    return total;
+  if (own.op == ReduceOp::Mean)
+    return total / own.numRanks;
+
+  Term x = step.operands[0].value;
+  if (own.op == ReduceOp::Prod)
+    return total * productOfOthers(x, [&](OpKind kind, Term terms) {
+             return allReduce(
+                 kind == OpKind::Sum ? ReduceOp::Sum : ReduceOp::Prod, terms);
+           });
+  Term isExtreme = (x == allReduce(own.op, x)) | (x != x);
+  DType wide = computeType(g.dtype());
+  Term count = allReduce(ReduceOp::Sum, convert(isExtreme, wide));
+  return onlyWhere(isExtreme, convert(convert(total, wide) / count, g.dtype()));
 }
 
 static Term scatterGradient(const TapeStep &step, size_t index, Term g) {
@@ -306,6 +351,8 @@ static Term operandGradient(const TapeStep &step, size_t index, Term g) {
     return viewGradient(step, g);
   case OpClass::Reduction:
     return reductionGradient(step, index, g);
+  case OpClass::Collective:
+    return collectiveGradient(step, g);
   default:
     break;
   }

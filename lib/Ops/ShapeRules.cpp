@@ -3,6 +3,8 @@
 #include "latten/Ops/DynamicWindow.h"
 #include "latten/Ops/InferContext.h"
 
+#include <utility>
+
 using namespace latten;
 using llvm::ArrayRef;
 
@@ -334,6 +336,69 @@ static bool inferScatter(InferContext &ctx) {
   return checkIndices(ctx, dest) && checkSameType(ctx, dest, value) &&
          checkSameShape(ctx, ctx.inputTensorDesc("indices"), value) &&
          setResult(ctx, dest);
+}
+
+//===----------------------------------------------------------------------===//
+// Collectives
+//===----------------------------------------------------------------------===//
+
+static bool checkGroup(InferContext &ctx, int64_t numRanks) {
+  return (numRanks >= 1 && std::in_range<int>(numRanks)) ||
+         ctx.reject("a group cannot have ", numRanks, " ranks");
+}
+
+static bool checkRank(InferContext &ctx, std::string_view name,
+                      int64_t numRanks) {
+  int64_t rank = ctx.attrs().getInt(name);
+  return checkGroup(ctx, numRanks) &&
+         ((rank >= 0 && rank < numRanks) ||
+          ctx.reject(name, ' ', rank, " is not in a group of ", numRanks));
+}
+
+static bool checkReduceOp(InferContext &ctx) {
+  DType type = ctx.inputTensorDesc("input").dtype;
+  return ctx.attrs().getReduceOp("op") != ReduceOp::Mean || isFloat(type) ||
+         ctx.reject<Error::Kind::Type>("a mean needs floats, not ", type);
+}
+
+/// Gives the first axis of the input its size in the whole, or in the shard.
+static bool inferSections(InferContext &ctx, bool gathers) {
+  TensorDesc desc = ctx.inputTensorDesc("input");
+  ArrayRef<int64_t> sections = ctx.attrs().getInts("sections");
+  if (!checkRank(ctx, "rank", std::ssize(sections)) || !checkAxis(ctx, 0, desc))
+    return false;
+  int64_t total = 0;
+  for (auto [index, section] : llvm::enumerate(sections)) {
+    if (section < 0 || section > MaxElements)
+      return ctx.reject("section ", index, " is not from 0 to 2^48");
+    total = std::min(total + section, MaxElements + 1);
+  }
+  int64_t own = sections[ctx.attrs().getInt("rank")];
+  if (desc.shape[0] != (gathers ? own : total))
+    return ctx.reject(
+        gathers ? "this rank's section is " : "the sections add up to ",
+        gathers ? own : total, ", but axis 0 has size ", desc.shape[0]);
+  desc.shape[0] = gathers ? total : own;
+  return setResult(ctx, desc);
+}
+
+static bool inferAllReduce(InferContext &ctx) {
+  return checkGroup(ctx, ctx.attrs().getInt("ranks")) && checkReduceOp(ctx) &&
+         setResult(ctx, ctx.inputTensorDesc("input"));
+}
+
+static bool inferReduceScatter(InferContext &ctx) {
+  return checkReduceOp(ctx) && inferSections(ctx, /*gathers=*/false);
+}
+
+static bool inferAllGather(InferContext &ctx) {
+  return inferSections(ctx, /*gathers=*/true);
+}
+
+static bool inferCollectiveBroadcast(InferContext &ctx) {
+  int64_t numRanks = ctx.attrs().getInt("ranks");
+  return checkRank(ctx, "rank", numRanks) && checkRank(ctx, "root", numRanks) &&
+         setResult(ctx, ctx.inputTensorDesc("input"));
 }
 
 constinit const OpInfo latten::OpTable[] = {

@@ -1,17 +1,29 @@
 add_latten_library(LattenRuntime
   Buffer.cpp
+  Combine.cpp
   CPULauncher.cpp
   Driver.cpp
+  Exchanger.cpp
   GPU.cpp
   GPULauncher.cpp
+  Group.cpp
   LibraryGemm.cpp
+  PinnedBlock.cpp
   Plan.cpp
   PlanEncoding.cpp
   Profile.cpp
   Threads.cpp
+  Transfer.cpp
   LINK_LIBS LattenSupport Threads::Threads ${PTHREADPOOL_LIBRARY}
             ${CMAKE_DL_LIBS})
 target_include_directories(LattenRuntime PRIVATE ${PTHREADPOOL_INCLUDE_DIR})
+
+# Only this links MPI, and only a process that mpirun has started loads it.
+if(MPI_C_FOUND)
+  add_library(latten_mpi SHARED MPITransport.cpp)
+  target_link_libraries(latten_mpi PRIVATE LattenBuildOptions MPI::MPI_C)
+  target_compile_definitions(latten_mpi PRIVATE OMPI_SKIP_MPICXX)
+endif()
 
 # What exported libraries run on. Of LLVM, it holds only the containers. It is
 # never unloaded, since its worker threads outlive the calls.

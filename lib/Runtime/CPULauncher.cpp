@@ -1,6 +1,7 @@
 //===- CPULauncher.cpp - Runs a plan's launches on threads ----------------===//
 
 #include "CPULauncher.h"
+#include "Exchanger.h"
 #include "latten/Runtime/Profile.h"
 #include "latten/Runtime/Threads.h"
 
@@ -25,7 +26,7 @@ public:
   Launcher(const Plan &plan,
            llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
            int numThreads);
-  void run();
+  void run(Exchanger *exchanger);
 
 private:
   void runLaunch(const Plan::Launch &launch);
@@ -106,9 +107,11 @@ void Launcher::runBlocks(ArrayRef<Plan::Launch> launches) {
            });
 }
 
-void Launcher::run() {
+void Launcher::run(Exchanger *exchanger) {
   team.lead([&] {
     for (ArrayRef<Plan::Launch> rest = plan.launches; !rest.empty();) {
+      if (exchanger)
+        exchanger->reach(plan.launches.size() - rest.size());
       ProfileSpan span("kernel", rest.front().name);
       int64_t count = rest.front().blocks.numLaunches;
       if (count)
@@ -122,6 +125,6 @@ void Launcher::run() {
 
 void latten::runOnCPU(const Plan &plan,
                       llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
-                      int numThreads) {
-  Launcher(plan, memoryOf, numThreads).run();
+                      int numThreads, Exchanger *exchanger) {
+  Launcher(plan, memoryOf, numThreads).run(exchanger);
 }

@@ -9,10 +9,12 @@
 
 namespace latten {
 
+class Exchanger;
+
 /// Takes its memory before any launch runs.
 void runOnCPU(const Plan &plan,
               llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
-              int numThreads);
+              int numThreads, Exchanger *exchanger);
 
 } // namespace latten
 

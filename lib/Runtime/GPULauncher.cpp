@@ -2,6 +2,7 @@
 
 #include "GPULauncher.h"
 #include "Driver.h"
+#include "Exchanger.h"
 
 #include "latten/Support/Format.h"
 
@@ -38,7 +39,8 @@ GPULauncher::GPULauncher(const Plan &plan, GPU &gpu, bool allowTF32)
     if (product)
       workspaceBytes = std::max(
           workspaceBytes, static_cast<int64_t>(product->getWorkspaceBytes()));
-    if (product || steps.empty() || steps.back().product)
+    if (product || steps.empty() || steps.back().product ||
+        std::ranges::binary_search(plan.stops, number, {}, &Plan::Stop::launch))
       steps.push_back({number, number, std::move(product)});
     ++steps.back().end;
   }
@@ -90,9 +92,9 @@ void GPULauncher::captureGraphs(const Plan &plan) {
           [&](cuda::Stream stream) { launchKernels(plan, step, stream); });
 }
 
-void GPULauncher::run(
-    const Plan &plan,
-    llvm::function_ref<const Memory &(Plan::Place)> memoryOf) {
+void GPULauncher::run(const Plan &plan,
+                      llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
+                      Exchanger *exchanger) {
   llvm::SmallVector<std::byte *, 128> words(numWords);
   for (auto [launch, start] : llvm::zip(plan.launches, tableStarts)) {
     for (auto [index, place] : llvm::enumerate(launch.arguments)) {
@@ -123,6 +125,8 @@ void GPULauncher::run(
     uploaded.assign(words);
   }
   for (const Step &step : steps) {
+    if (exchanger)
+      exchanger->reach(step.begin);
     if (step.product)
       step.product->run(&words[tableStarts[step.begin]], workspace.data);
     else if (step.graph)

@@ -14,6 +14,8 @@
 
 namespace latten {
 
+class Exchanger;
+
 class GPULauncher {
 public:
   GPULauncher(const Plan &plan, GPU &gpu, bool allowTF32);
@@ -28,7 +30,8 @@ public:
 
   /// Queues every launch, after taking the memory that this needs.
   void run(const Plan &plan,
-           llvm::function_ref<const Memory &(Plan::Place)> memoryOf);
+           llvm::function_ref<const Memory &(Plan::Place)> memoryOf,
+           Exchanger *exchanger);
 
 private:
   /// Launches that are queued as one: kernels, or a product by the library.

@@ -2,6 +2,7 @@
 
 #include "latten/Runtime/Plan.h"
 #include "CPULauncher.h"
+#include "Exchanger.h"
 #include "GPULauncher.h"
 
 #include "latten/Runtime/Counters.h"
@@ -25,7 +26,8 @@ int64_t Plan::getAlignment(Place place) const {
   return std::gcd(GPUAlignment, std::gcd(place.offset, step));
 }
 
-Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
+Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads,
+                        SpoilTest isSpoiled) const {
   assert(inputs.size() == inputDescs.size() && "wrong number of inputs");
   ProfileSpan span("program", launcher ? "queue program" : "program");
   llvm::SmallVector<Memory, 0> placed;
@@ -65,19 +67,26 @@ Plan::Outcome Plan::run(llvm::ArrayRef<Memory> inputs, int numThreads) const {
     reads.push_back({&outcome.badIndices.emplace_back(BadIndex{check}).index,
                      memoryOf(place).data + place.offset, sizeof(int64_t)});
 
+  std::unique_ptr<Exchanger> exchanger;
+  if (!exchanges.empty())
+    exchanger = std::make_unique<Exchanger>(*this, memoryOf, isSpoiled);
+  if (launcher)
+    launcher->run(*this, memoryOf, exchanger.get());
+  else
+    runOnCPU(*this, memoryOf, numThreads, exchanger.get());
+  if (exchanger)
+    outcome.failures = exchanger->finish();
+
   if (launcher) {
-    launcher->run(*this, memoryOf);
     if (!reads.empty())
       GPU::get(device).download(reads);
   } else {
-    runOnCPU(*this, memoryOf, numThreads);
     for (auto [to, from, bytes] : reads)
       std::memcpy(to, from, bytes);
   }
 
-  llvm::erase_if(outcome.badIndices, [](BadIndex report) {
-    return report.index == std::numeric_limits<int64_t>::min();
-  });
+  llvm::erase_if(outcome.badIndices,
+                 [](BadIndex report) { return report.index == NoBadIndex; });
   ++counters.programs_run;
   counters.kernels_launched += numKernels;
   if (bytesCopied)

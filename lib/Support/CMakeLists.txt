@@ -1,4 +1,5 @@
 add_latten_library(LattenSupport
+  Collective.cpp
   Device.cpp
   DType.cpp
   Error.cpp

@@ -3,6 +3,7 @@ add_latten_library(LattenTrace
   History.cpp
   HistorySweep.cpp
   Node.cpp
+  OwedCollectives.cpp
   Program.cpp
   ProgramKey.cpp
   TensorImpl.cpp

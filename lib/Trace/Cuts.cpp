@@ -1,12 +1,15 @@
 //===- Cuts.cpp - When a graph that nobody reads is run anyway ------------===//
 
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 #include "latten/Trace/Program.h"
 #include "latten/Trace/TensorImpl.h"
 
 using namespace latten;
 
 static constexpr int64_t MaxPendingNodes = 16384;
+/// No graph need hold them, so they are counted on their own.
+static constexpr size_t MaxOwedCollectives = 1024;
 /// Of tensors that no handle holds any more, since the thread's last cut.
 static constexpr int64_t MaxOrphanBytes = 256 << 20;
 /// A few of them are the inputs of an ordinary program, however large they are.
@@ -68,6 +71,10 @@ Cut latten::findCut(Node &node) {
              isDue(now.bytes - state.baseline.bytes, MaxOrphanBytes)) {
     state.baseline = now;
     cut = findKeepers({&node});
+    if (cut.empty() && OwedCollectives::count() > 0)
+      cut.emplace_back(&node);
+  } else if (OwedCollectives::count() >= MaxOwedCollectives) {
+    cut.emplace_back(&node);
   }
   if (!cut.empty() && !isKnown())
     state.signatures[state.numCuts++ % state.signatures.size()] =

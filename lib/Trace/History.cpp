@@ -1,7 +1,9 @@
 //===- History.cpp - What gradients need to know of the past --------------===//
 
 #include "latten/Trace/History.h"
+#include "latten/Ops/Collectives.h"
 #include "latten/Ops/Gradients.h"
+#include "latten/Trace/OwedCollectives.h"
 
 using namespace latten;
 using llvm::ArrayRef;
@@ -137,6 +139,8 @@ recordNode(OpKind kind, llvm::MutableArrayRef<Traced> operands,
   Ref<Node> node = Node::adoptOperands(kind, nodes, attributes);
   for (Traced &operand : operands)
     operand.node.take();
+  if (isCollective(kind)) [[unlikely]]
+    OwedCollectives::add(*node);
   return node;
 }
 
@@ -149,7 +153,7 @@ Traced latten::recordOp(OpKind kind, llvm::MutableArrayRef<Traced> operands,
   if (!needsGradient || !gradEnabled() || !isDifferentiable(kind))
     return {recordNode(kind, operands, attributes), nullptr};
 
-  SavedValues saved = getSavedValues(kind, needsGradient);
+  SavedValues saved = getSavedValues(kind, attributes, needsGradient);
   PooledVector<History::Operand> inputs;
   inputs.reserve(operands.size());
   for (Traced &operand : operands) {

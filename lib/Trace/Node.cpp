@@ -1,7 +1,9 @@
 //===- Node.cpp - One recorded value --------------------------------------===//
 
 #include "latten/Trace/Node.h"
+#include "latten/Ops/Collectives.h"
 #include "latten/Ops/InferContext.h"
+#include "latten/Trace/OwedCollectives.h"
 
 using namespace latten;
 
@@ -45,6 +47,8 @@ Ref<Node> Node::createOp(OpKind kind, llvm::ArrayRef<Node *> operands,
       adoptOperands(kind, operands, attributes, resultIndex, sourceDevice);
   for (Node *operand : operands)
     retain(operand);
+  if (isCollective(kind))
+    OwedCollectives::add(*node);
   return node;
 }
 

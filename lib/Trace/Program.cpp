@@ -1,8 +1,10 @@
 //===- Program.cpp - The pending graph behind some values -----------------===//
 
 #include "latten/Trace/Program.h"
+#include "latten/Ops/Collectives.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
+#include "latten/Trace/OwedCollectives.h"
 #include "latten/Trace/TensorImpl.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -247,7 +249,8 @@ void Program::buildKey(bool isPreview) {
     key.addResult(slot);
 }
 
-Program::Program(ArrayRef<Node *> roots, bool isPreview) {
+Program::Program(ArrayRef<Node *> roots, std::optional<Device> device,
+                 bool isPreview) {
   constexpr size_t usualEntries = 256;
   entries.reserve(usualEntries);
   results.reserve(roots.size());
@@ -258,12 +261,26 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
       entry.node->slot = Node::NoSlot;
   };
   llvm::scope_exit cleanUp(clearSlots);
-  while (!collect(roots)) {
+  // The program that this one waits for may run some of what is owed.
+  PooledVector<Node *> owed;
+  auto collectAll = [&] {
+    if (device)
+      owed = OwedCollectives::listNext(*device);
+    numOwed = owed.size();
+    if (numOwed == 0)
+      return collect(roots);
+    llvm::append_range(owed, roots);
+    return collect(owed);
+  };
+  while (!collectAll()) {
     clearSlots();
     entries.clear();
     claims.changed.wait(lock);
   }
   number(roots);
+  // Being owed makes a collective run, but not be stored.
+  for (Node *node : ArrayRef<Node *>(owed).take_front(numOwed))
+    ++entries[node->slot].uses;
   findLiveValues();
   buildKey(isPreview);
   if (empty())
@@ -278,7 +295,7 @@ Program::Program(ArrayRef<Node *> roots, bool isPreview) {
 }
 
 std::optional<ProgramKey> Program::preview(ArrayRef<Node *> roots) {
-  Program program(roots, /*isPreview=*/true);
+  Program program(roots, std::nullopt, /*isPreview=*/true);
   if (program.empty())
     return std::nullopt;
   return std::move(program.key);
@@ -312,16 +329,26 @@ static std::shared_ptr<Fault> describeBadIndex(const CheckSite &site,
 
 llvm::SmallVector<NewFault, 0>
 latten::traceFaults(const ProgramKey &key, ArrayRef<CheckSite> sites,
-                    ArrayRef<Plan::BadIndex> badIndices,
+                    const Plan::Outcome &outcome,
                     std::vector<std::shared_ptr<Fault>> &faults) {
   llvm::SmallVector<NewFault, 0> found;
+  ArrayRef<Plan::BadIndex> badIndices = outcome.badIndices;
   int64_t numChecks = 0;
+  size_t numCollectives = 0;
   ProgramKey::Contents contents = key.decode();
   faults.resize(contents.values.size());
   for (auto [value, fault] : llvm::zip(contents.values, faults)) {
     for (int64_t operand : value.operands)
       if (!fault)
         fault = faults[operand];
+    for (const auto &[exchange, reason] : outcome.failures) {
+      if (fault || !isCollective(value.kind) || exchange != numCollectives)
+        continue;
+      fault = std::make_shared<Fault>(Error(Error::Kind::Value, reason));
+      // A rank that has dropped the result is told as well.
+      found.push_back({fault, /*spoilsValues=*/false});
+    }
+    numCollectives += isCollective(value.kind);
     if (value.kind != OpKind::CheckIndex)
       continue;
     const Plan::BadIndex *bad =
@@ -348,15 +375,33 @@ std::vector<CheckSite> Program::getCheckSites() const {
   return sites;
 }
 
-llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
-                                               Plan::Outcome outcome) {
+std::vector<std::shared_ptr<Fault>>
+Program::findFaults(const Plan::Outcome &outcome,
+                    llvm::SmallVector<NewFault, 0> &found) const {
   std::vector<std::shared_ptr<Fault>> faults;
-  llvm::SmallVector<NewFault, 0> found;
-  if (hasSpoiledInput || !outcome.badIndices.empty()) {
+  if (hasSpoiledInput || !outcome.badIndices.empty() ||
+      !outcome.failures.empty()) {
     for (const Entry &entry : ArrayRef<Entry>(entries).take_front(numInputs))
       faults.push_back(entry.node->fault);
-    found = traceFaults(key, getCheckSites(), outcome.badIndices, faults);
+    found = traceFaults(key, getCheckSites(), outcome, faults);
   }
+  return faults;
+}
+
+bool Program::isOperandSpoiled(size_t collective,
+                               const Plan::Outcome &soFar) const {
+  llvm::SmallVector<NewFault, 0> found;
+  std::vector<std::shared_ptr<Fault>> faults = findFaults(soFar, found);
+  for (size_t slot = numInputs; slot < faults.size(); ++slot)
+    if (isCollective(entries[slot].node->kind) && collective-- == 0)
+      return faults[slot] != nullptr;
+  return false;
+}
+
+llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
+                                               Plan::Outcome outcome) {
+  llvm::SmallVector<NewFault, 0> found;
+  std::vector<std::shared_ptr<Fault>> faults = findFaults(outcome, found);
   llvm::append_range(results, plan.liveIds);
   inputs.clear();
 
@@ -378,6 +423,7 @@ llvm::SmallVector<NewFault, 0> Program::commit(const Plan &plan,
     node.numOperands = 0;
     node.state.store(Node::State::Stored, std::memory_order_release);
   }
+  OwedCollectives::removeFirst(numOwed, operands);
   unlock();
   return found;
 }

@@ -42,8 +42,16 @@ static Term decomposeConcat(IREmitter &emitter, ConcatOp op,
   Layout place = Layout::dense(result.shape());
   for (Term part : parts) {
     place.shape = part.shape();
-    if (place.shape.product() != 0)
+    // A producer stores more readily in its own shape than through a reshape.
+    auto reshaped = emitter.unwrap(part).getDefiningOp<ReshapeOp>();
+    if (place.shape.product() != 0 && reshaped && place.isContiguous()) {
+      Term source = emitter.wrap(reshaped.getInput());
+      Layout dense = Layout::dense(source.shape());
+      dense.offset = place.offset;
+      result = write(result, source, dense);
+    } else if (place.shape.product() != 0) {
       result = write(result, part, place);
+    }
     place.offset += place.shape[op.getAxis()] * place.strides[op.getAxis()];
   }
   return result;
@@ -120,7 +128,30 @@ static Term decomposeAttention(Term scores, Term values) {
                  type);
 }
 
+/// In a kernel, the collective has its operand and its result in memory.
+static void isolateCollective(Operation *op) {
+  Collective collective = getCollective(op);
+  Value input = op->getOperand(0);
+  Value result = input;
+  if (collective.numRanks > 1) {
+    OpBuilder builder(op);
+    KernelOp kernel =
+        createKernel(builder, op->getLoc(), op->getResult(0).getType(), input,
+                     [&](OpBuilder &inner, ValueRange arguments) -> Value {
+                       Operation *copy = inner.clone(*op);
+                       copy->setOperands(arguments);
+                       return copy->getResult(0);
+                     });
+    if (!collective.onlySends())
+      result = kernel.getResult(0);
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
 static void decompose(PrimitiveOp op, int64_t checkNumber) {
+  if (hasClass(op, OpClass::Collective))
+    return isolateCollective(op);
   IREmitter emitter(op);
   for (Value result : op->getResults())
     if (getDesc(result).numElements() == 0)

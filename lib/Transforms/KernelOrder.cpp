@@ -2,7 +2,8 @@
 //
 // List scheduling. The recorded order is usually good, so a kernel leaves it
 // only to free memory sooner, or to become the last reader of what it can
-// overwrite.
+// overwrite. Collectives keep their order, and what the next one needs goes
+// first, so that it travels while the rest is computed.
 //
 //===----------------------------------------------------------------------===//
 
@@ -85,17 +86,72 @@ static void moveToEnd(Operation *op) {
   }
 }
 
+static bool isReported(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return isa<ReportIndexOp>(user) ||
+           (isa<PrimitiveOp>(user) && isReported(user));
+  });
+}
+
+namespace {
+/// How each kernel stands to the collectives, by their numbers among the
+/// kernels. One past the last stands for none.
+struct CollectiveOrder {
+  explicit CollectiveOrder(MutableArrayRef<KernelOp> kernels);
+
+  /// The collective that must follow without reading the kernel: the next one
+  /// after a collective, or after an index check whose outcome it passes on.
+  SmallVector<unsigned> followers;
+  /// The first collective that cannot start without the kernel.
+  SmallVector<unsigned> deadlines;
+};
+} // namespace
+
+CollectiveOrder::CollectiveOrder(MutableArrayRef<KernelOp> kernels)
+    : followers(kernels.size(), kernels.size()), deadlines(followers) {
+  DenseMap<Operation *, unsigned> neededBy;
+  unsigned none = kernels.size();
+  unsigned next = none;
+  for (unsigned number = kernels.size(); number-- > 0;) {
+    KernelOp kernel = kernels[number];
+    bool isCollective = kernel.getCollective().has_value();
+    if (next == none && !isCollective)
+      continue;
+    if (isCollective || isReported(kernel))
+      followers[number] = next;
+    if (isCollective)
+      next = number;
+    deadlines[number] =
+        isCollective
+            ? number
+            : std::min(followers[number], neededBy.lookup_or(kernel, none));
+    for (Value buffer : BufferUses::readBy(kernel)) {
+      unsigned &first =
+          neededBy.try_emplace(buffer.getDefiningOp(), none).first->second;
+      first = std::min(first, deadlines[number]);
+    }
+  }
+}
+
 void latten::orderKernels(func::FuncOp function) {
   BufferUses uses(function);
   SmallVector<KernelOp> kernels(function.getOps<KernelOp>());
   DenseMap<Value, SmallVector<unsigned, 2>> readers;
   // How many of each kernel's inputs do not exist yet; -1 once it has run.
   SmallVector<int> missing(kernels.size());
-  using Candidate = std::pair<Urgency, unsigned>;
+  CollectiveOrder order(kernels);
+  for (unsigned follower : order.followers)
+    if (follower < kernels.size())
+      ++missing[follower];
+  // No deadline is worth a copy.
+  using Candidate = std::tuple<bool, unsigned, Urgency, unsigned>;
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> ready;
   auto offer = [&](unsigned number) {
-    if (missing[number] == 0)
-      ready.emplace(getUrgency(kernels[number], uses), number);
+    if (missing[number] != 0)
+      return;
+    Urgency urgency = getUrgency(kernels[number], uses);
+    ready.emplace(urgency == Urgency::WaitsToOverwrite, order.deadlines[number],
+                  urgency, number);
   };
 
   for (auto [number, kernel] : llvm::enumerate(kernels)) {
@@ -106,7 +162,7 @@ void latten::orderKernels(func::FuncOp function) {
     offer(number);
   }
   while (!ready.empty()) {
-    unsigned number = ready.top().second;
+    unsigned number = std::get<3>(ready.top());
     ready.pop();
     if (std::exchange(missing[number], -1) != 0)
       continue;
@@ -116,6 +172,11 @@ void latten::orderKernels(func::FuncOp function) {
     for (Value buffer : BufferUses::readBy(kernel))
       if (uses.isLastUse(buffer))
         llvm::for_each(readers[buffer], offer);
+    if (unsigned follower = order.followers[number];
+        follower < kernels.size()) {
+      --missing[follower];
+      offer(follower);
+    }
     for (Value result : kernel.getResults()) {
       for (unsigned reader : readers[result]) {
         --missing[reader];

@@ -355,6 +355,7 @@ std::optional<LoopNest::Operands> LoopNest::enter(OpResult result,
   case OpClass::Contraction:
     return enterContraction(result, access);
   case OpClass::Assembly:
+  case OpClass::Collective:
     return std::nullopt;
   }
   llvm_unreachable("unknown op class");

@@ -4,10 +4,13 @@
 
 #include "Arena.h"
 #include "KernelOrder.h"
+#include "latten/Ops/Layout.h"
 #include "latten/Transforms/LoopNest.h"
 #include "latten/Transforms/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
+
+#include <deque>
 
 namespace latten {
 #define GEN_PASS_DEF_PLANMEMORYPASS
@@ -18,18 +21,9 @@ using namespace mlir;
 using namespace latten;
 using namespace latten::lazy;
 
-/// Builds a kernel with one result, which `build` makes from the block
-/// arguments.
-static KernelOp
-createKernel(OpBuilder &builder, Location loc, Type type, ValueRange inputs,
-             function_ref<Value(OpBuilder &, ValueRange)> build) {
-  auto kernel = KernelOp::create(builder, loc, type, inputs, ValueRange());
-  OpBuilder inner(builder.getContext());
-  Block *body = inner.createBlock(&kernel.getRegion(), {}, inputs.getTypes(),
-                                  SmallVector<Location>(inputs.size(), loc));
-  YieldOp::create(inner, loc, build(inner, body->getArguments()));
-  return kernel;
-}
+/// How many collectives keep their memory from other uses while they travel. An
+/// older one has had time to finish.
+static constexpr size_t MaxInFlight = 2;
 
 /// Whether `kernel` may store result `index` over `buffer`, as far as its own
 /// reads go.
@@ -103,6 +97,35 @@ static LogicalResult separateOverlappingUpdate(KernelOp kernel) {
 
 namespace {
 
+/// A kernel that writes consecutive bytes of its destination.
+struct PartWrite {
+  int64_t begin, end;
+  /// The buffer that it only copies there, if any.
+  Value source;
+};
+
+} // namespace
+
+static std::optional<PartWrite> findPartWrite(KernelOp kernel) {
+  auto write = kernel.getYielded().front().getDefiningOp<WriteOp>();
+  if (!write)
+    return std::nullopt;
+  TensorDesc part = getDesc(write.getValue());
+  if (!Layout{part.shape, write.getStrides()}.isContiguous())
+    return std::nullopt;
+  int64_t begin = write.getOffset() * sizeOf(part.dtype);
+  PartWrite found{begin, begin + part.numBytes(), nullptr};
+  auto input = dyn_cast<BlockArgument>(getPlace(write.getValue()).first);
+  if (!input || kernel.getNumResults() != 1)
+    return found;
+  Value buffer = getPlace(kernel.getInputs()[input.getArgNumber()]).first;
+  if (getDesc(buffer).numBytes() == part.numBytes())
+    found.source = buffer;
+  return found;
+}
+
+namespace {
+
 class MemoryPlanner {
 public:
   explicit MemoryPlanner(func::FuncOp function)
@@ -111,13 +134,27 @@ public:
 
 private:
   LogicalResult plan(KernelOp kernel);
+  void planCollective(KernelOp kernel, const Collective &collective);
   Value findDeadInput(KernelOp kernel, const KernelAccesses &accesses,
                       unsigned index, ArrayRef<Value> taken) const;
   Value allocate(KernelOp kernel, Type type);
+  void findLifetimes();
+  void elideCopies();
   void placeAllocations();
 
   func::FuncOp function;
   BufferUses uses;
+  SmallVector<EmptyOp> empties;
+  /// One for each of `empties`.
+  SmallVector<Allocation, 0> allocations;
+  /// Each value, by the allocation that it ends up in.
+  DenseMap<Value, size_t> owners;
+  /// An allocation that is a part of another.
+  struct Part {
+    size_t part, whole;
+    int64_t offset;
+  };
+  SmallVector<Part, 0> parts;
 };
 
 } // namespace
@@ -157,7 +194,28 @@ Value MemoryPlanner::findDeadInput(KernelOp kernel,
   return fallback;
 }
 
+/// A collective works in place in a dead buffer that has its operand where the
+/// result would: a shard is gathered into the tensor that it is a piece of.
+void MemoryPlanner::planCollective(KernelOp kernel,
+                                   const Collective &collective) {
+  Value input = kernel.getInputs().front();
+  Value result = kernel.getResult(0);
+  auto [buffer, offset] = getPlace(input);
+  if (collective.onlySends() && result.use_empty())
+    kernel.getIntoMutable().assign(input);
+  else if (uses.isLastUse(buffer) && offset == collective.getOperandOffset() &&
+           getDesc(buffer).numBytes() == collective.getResultBytes())
+    kernel.getIntoMutable().assign(buffer);
+  else
+    kernel.getIntoMutable().assign(allocate(kernel, result.getType()));
+  uses.markRun(kernel);
+}
+
 LogicalResult MemoryPlanner::plan(KernelOp kernel) {
+  if (std::optional<Collective> collective = kernel.getCollective()) {
+    planCollective(kernel, *collective);
+    return success();
+  }
   std::optional<KernelAccesses> accesses = KernelAccesses::analyze(kernel);
   if (!accesses)
     return failure();
@@ -192,33 +250,43 @@ LogicalResult MemoryPlanner::plan(KernelOp kernel) {
   return success();
 }
 
-void MemoryPlanner::placeAllocations() {
-  // Each value, by the allocation that it ends up in.
-  DenseMap<Value, size_t> owners;
-  SmallVector<EmptyOp> ops;
-  SmallVector<Allocation, 0> allocations;
+void MemoryPlanner::findLifetimes() {
   auto lastStep =
       static_cast<unsigned>(llvm::range_size(function.getOps<KernelOp>()));
   unsigned step = 0;
-  for (Operation &op : function.front()) {
-    if (auto empty = dyn_cast<EmptyOp>(op)) {
-      owners[empty] = ops.size();
-      ops.push_back(empty);
-      allocations.push_back({getDesc(empty).numBytes(), lastStep, 0});
-      continue;
-    }
-    for (Value operand : op.getOperands()) {
+  auto useOperands = [&](Operation *op) {
+    for (Value operand : op->getOperands()) {
       auto owner = owners.find(getPlace(operand).first);
-      if (owner == owners.end() || isa<PrimitiveOp>(op))
+      if (owner == owners.end())
         continue;
       Allocation &allocation = allocations[owner->second];
       allocation.isResult |= isa<func::ReturnOp, ReportIndexOp>(op);
       allocation.first = std::min(allocation.first, step);
       allocation.last = allocation.isResult ? lastStep : step;
     }
+  };
+  std::deque<KernelOp> inFlight;
+  for (Operation &op : function.front()) {
+    if (auto empty = dyn_cast<EmptyOp>(op)) {
+      owners[empty] = empties.size();
+      empties.push_back(empty);
+      allocations.push_back({getDesc(empty).numBytes(), lastStep, 0});
+      continue;
+    }
+    if (!isa<PrimitiveOp>(op))
+      useOperands(&op);
     auto kernel = dyn_cast<KernelOp>(op);
     if (!kernel)
       continue;
+    // Reading a collective's result waits for it, and for those before it.
+    for (Value buffer : BufferUses::readBy(kernel))
+      while (llvm::is_contained(inFlight, buffer.getDefiningOp<KernelOp>()))
+        inFlight.pop_front();
+    llvm::for_each(inFlight, useOperands);
+    if (kernel.getCollective())
+      inFlight.push_back(kernel);
+    if (inFlight.size() > MaxInFlight)
+      inFlight.pop_front();
     for (auto [result, memory] :
          llvm::zip(kernel.getResults(), kernel.getInto()))
       if (owners.contains(memory))
@@ -227,15 +295,51 @@ void MemoryPlanner::placeAllocations() {
   }
   for (Allocation &allocation : allocations)
     allocation.last = std::max(allocation.first, allocation.last);
+}
 
+/// A scatter or a scan cannot fuse with the write that joins it to the rest of
+/// a concatenation. It can work in its part from the start, though, if nothing
+/// has been written there.
+void MemoryPlanner::elideCopies() {
+  // The byte from which each tensor is still unset.
+  DenseMap<Value, int64_t> unsetFrom;
+  for (EmptyOp empty : empties)
+    unsetFrom[empty] = 0;
+  for (auto [step, kernel] : llvm::enumerate(function.getOps<KernelOp>())) {
+    std::optional<PartWrite> write = findPartWrite(kernel);
+    Value dest = kernel.getInto().front();
+    if (!write || write->begin < unsetFrom.lookup_or(dest, write->end))
+      continue;
+    unsetFrom[kernel.getResult(0)] = write->end;
+    auto owner = owners.find(write->source);
+    if (owner == owners.end() || owner->second == owners.lookup(dest))
+      continue;
+    Allocation &part = allocations[owner->second];
+    if (part.isResult || part.last != step)
+      continue;
+    Allocation &whole = allocations[owners.lookup(dest)];
+    whole.first = std::min(whole.first, part.first);
+    part.bytes = 0;
+    parts.push_back({owner->second, owners.lookup(dest), write->begin});
+    KernelOp(kernel).setElided(true);
+  }
+}
+
+void MemoryPlanner::placeAllocations() {
   MemoryTotals totals = placeTemporaries(allocations);
-  for (auto [empty, allocation] : llvm::zip(ops, allocations)) {
+  // A whole may in turn be a part of a later one.
+  for (auto [part, whole, offset] : llvm::reverse(parts)) {
+    const Allocation &outer = allocations[whole];
+    allocations[part].host = outer.isResult ? whole : outer.host;
+    allocations[part].offset = outer.offset + offset;
+  }
+  for (auto [empty, allocation] : llvm::zip(empties, allocations)) {
     if (allocation.isResult)
       continue;
     empty.setArena(allocation.offset);
     if (!allocation.host)
       continue;
-    EmptyOp host = ops[*allocation.host];
+    EmptyOp host = empties[*allocation.host];
     host->moveBefore(&function.front(), function.front().begin());
     empty.getHostMutable().assign(host);
   }
@@ -249,6 +353,8 @@ LogicalResult MemoryPlanner::run() {
   for (KernelOp kernel : llvm::to_vector(function.getOps<KernelOp>()))
     if (failed(plan(kernel)))
       return failure();
+  findLifetimes();
+  elideCopies();
   placeAllocations();
   return success();
 }

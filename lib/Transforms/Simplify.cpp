@@ -43,7 +43,8 @@ struct SimplifyPass : latten::impl::SimplifyPassBase<SimplifyPass> {
       DenseSet<Operation *, EquivalentOps> known;
       auto findEqual = [&](Operation *op) { return *known.insert(op).first; };
       for (Operation &op : block) {
-        if (!isa<PrimitiveOp>(op) || isa<CheckIndexOp>(op))
+        if (!isa<PrimitiveOp>(op) || isa<CheckIndexOp>(op) ||
+            hasClass(&op, OpClass::Collective))
           continue;
         builder.setInsertionPoint(&op);
         SmallVector<Value, 1> folded;

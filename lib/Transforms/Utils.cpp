@@ -50,10 +50,23 @@ void latten::storeLiveValues(func::FuncOp function, ArrayRef<LiveOp> marks) {
       ValueRange(values).getTypes(), attributes);
 }
 
+KernelOp
+latten::createKernel(OpBuilder &builder, Location loc, Type type,
+                     ValueRange inputs,
+                     function_ref<Value(OpBuilder &, ValueRange)> build) {
+  auto kernel = KernelOp::create(builder, loc, type, inputs, ValueRange());
+  OpBuilder inner(builder.getContext());
+  Block *body = inner.createBlock(&kernel.getRegion(), {}, inputs.getTypes(),
+                                  SmallVector<Location>(inputs.size(), loc));
+  YieldOp::create(inner, loc, build(inner, body->getArguments()));
+  return kernel;
+}
+
 bool latten::isComputedOnce(Operation *op) {
   return (hasClass(op, OpClass::Reduction) && !lazy::isShortReduction(op)) ||
          hasClass(op, OpClass::Contraction) || hasClass(op, OpClass::Scan) ||
-         hasClass(op, OpClass::Update) || hasClass(op, OpClass::Assembly);
+         hasClass(op, OpClass::Update) || hasClass(op, OpClass::Assembly) ||
+         hasClass(op, OpClass::Collective);
 }
 
 void RecomputeCosts::add(Operation *op) {
@@ -68,8 +81,10 @@ void RecomputeCosts::add(Operation *op) {
   if (isComputedOnce(op))
     cost = Prohibitive;
   else if (lazy::isShortReduction(op))
-    cost *= getDesc(op->getOperand(0)).numElements() /
-            std::max<int64_t>(getDesc(op->getResult(0)).numElements(), 1);
+    cost *= std::max<int64_t>(
+        getDesc(op->getOperand(0)).numElements() /
+            std::max<int64_t>(getDesc(op->getResult(0)).numElements(), 1),
+        1);
   for (Value result : op->getResults())
     costs[result] = static_cast<int>(std::min<int64_t>(cost, Prohibitive));
 }

@@ -21,6 +21,13 @@ void eraseDeadOps(mlir::func::FuncOp function);
 void storeLiveValues(mlir::func::FuncOp function,
                      llvm::ArrayRef<lazy::LiveOp> marks);
 
+/// Builds a kernel with one result, which `build` makes from the block
+/// arguments.
+lazy::KernelOp createKernel(
+    mlir::OpBuilder &builder, mlir::Location loc, mlir::Type type,
+    mlir::ValueRange inputs,
+    llvm::function_ref<mlir::Value(mlir::OpBuilder &, mlir::ValueRange)> build);
+
 /// Whether `op` must be computed only once, because its order of summation is
 /// up to its kernel or because it needs a kernel of its own.
 bool isComputedOnce(mlir::Operation *op);

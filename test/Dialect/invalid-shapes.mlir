@@ -409,3 +409,75 @@ func.func @scatter_bool(%x: tensor<2xi1>, %y: tensor<2xi64>) {
   %0 = lazy.scatter %x into %x[%y] axis 0 accumulate : tensor<2xi1> into tensor<2xi1>, tensor<2xi64>
   return
 }
+
+// -----
+
+func.func @no_ranks(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{a group cannot have 0 ranks}}
+  %0 = lazy.all_reduce %x by "sum" ranks 0 : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @unknown_reduction(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{needs 'op' to be sum, mean, prod, max or min}}
+  %0 = lazy.all_reduce %x by "xor" ranks 2 : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @mean_of_integers(%x: tensor<4xi32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{a mean needs floats, not int32}}
+  %0 = lazy.all_reduce %x by "mean" ranks 2 : tensor<4xi32> -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @scattered_sections(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{the sections add up to 5, but axis 0 has size 4}}
+  %0 = lazy.reduce_scatter %x by "sum" sections [4, 1] rank 0 : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @negative_shard(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{section 1 is not from 0 to 2^48}}
+  %0 = lazy.reduce_scatter %x by "sum" sections [5, -1] rank 0 : tensor<4xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @gathered_section(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{this rank's section is 1, but axis 0 has size 4}}
+  %0 = lazy.all_gather %x sections [4, 1] rank 1 : tensor<4xf32> -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @gathered_number(%x: tensor<f32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{axis 0 is out of range for rank 0}}
+  %0 = lazy.all_gather %x sections [1, 1] rank 1 : tensor<f32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @outside_root(%x: tensor<4xf32>) {
+  // expected-error @+2 {{failed to infer returned types}}
+  // expected-error @+1 {{root 2 is not in a group of 2}}
+  %0 = lazy.collective_broadcast %x root 2 rank 0 of 2 : tensor<4xf32> -> tensor<4xf32>
+  return
+}

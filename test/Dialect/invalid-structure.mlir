@@ -317,3 +317,36 @@ func.func @host_is_an_argument(%x: tensor<16xf32>) {
   %0 = lazy.empty arena 0 in(%x : tensor<16xf32>) : tensor<16xf32>
   return
 }
+
+// -----
+
+func.func @fused_collective(%x: tensor<f32>) {
+  %0 = lazy.kernel(%x) : (tensor<f32>) -> tensor<f32> {
+  ^bb0(%in: tensor<f32>):
+    %e = lazy.exp %in : tensor<f32>
+    // expected-error @+1 {{must have its kernel to itself}}
+    %s = lazy.all_reduce %e by "sum" ranks 2 : tensor<f32> -> tensor<f32>
+    lazy.yield %s : tensor<f32>
+  }
+  return
+}
+
+// -----
+
+lazy.plan @early_await () -> () live [] {
+  // expected-error @+1 {{waits for a collective that has not started}}
+  lazy.await 1
+  lazy.finish() offsets []
+}
+
+// -----
+
+lazy.plan @no_room_to_gather () -> () live [] {
+  %0 = lazy.alloc 8
+  // expected-error @+1 {{needs 16 bytes at offset 0 of a buffer of 8}}
+  lazy.start %0 offset 0 into %0 offset 0 {
+  ^bb0(%in: tensor<2xf32>):
+    %1 = lazy.all_gather %in sections [2, 2] rank 0 : tensor<2xf32> -> tensor<4xf32>
+  }
+  lazy.finish() offsets []
+}

@@ -152,6 +152,14 @@ module {
     return
   }
 
+  func.func @collectives(%arg0: tensor<7x2xf32>) {
+    %0 = lazy.all_reduce %arg0 by "sum" ranks 3 : tensor<7x2xf32> -> tensor<7x2xf32>
+    %1 = lazy.reduce_scatter %0 by "max" sections [3, 2, 2] rank 1 : tensor<7x2xf32> -> tensor<2x2xf32>
+    %2 = lazy.all_gather %1 sections [3, 2, 0] rank 1 : tensor<2x2xf32> -> tensor<5x2xf32>
+    %3 = lazy.collective_broadcast %2 root 0 rank 1 of 3 : tensor<5x2xf32> -> tensor<5x2xf32>
+    return
+  }
+
   func.func private @kernel(!llvm.ptr, i64, i64, !llvm.ptr)
 
   lazy.plan @plan (tensor<8xf32>) -> (tensor<8xf32>, tensor<f32>) live [7] {
@@ -159,6 +167,11 @@ module {
     %0 = lazy.alloc 64
     lazy.launch @kernel(%arg0, %0) offsets [0, 0] units 2 work 100 scratch 0 copied 32
     lazy.launch @kernel(%0) offsets [32] units 1 work 1 scratch 128 copied 0 continued
+    lazy.start %arg0 offset 0 into %0 offset 0 {
+    ^bb0(%arg1: tensor<8xf32>):
+      %1 = lazy.all_reduce %arg1 by "mean" ranks 2 : tensor<8xf32> -> tensor<8xf32>
+    }
+    lazy.await 1
     lazy.report %0 offset 40 check 0
     lazy.finish(%0, %0) offsets [0, 32]
   }

@@ -55,3 +55,24 @@ func.func @matrix_times_vector(%x: tensor<64x64xf32>, %y: tensor<64x1xf32>) -> t
   %0 = lazy.matmul %x, %y : tensor<64x64xf32>, tensor<64x1xf32> -> tensor<64x1xf32>
   return %0 : tensor<64x1xf32>
 }
+
+// CHECK-LABEL: @flat_concat
+// CHECK: lazy.write %arg0 into %{{.*}} offset 0 strides [3, 1]
+// CHECK: lazy.write %arg1 into %{{.*}} offset 6 strides [1]
+func.func @flat_concat(%x: tensor<2x3xf32>, %y: tensor<4xf32>) -> tensor<10xf32> {
+  %flat = lazy.reshape %x to [6] : tensor<2x3xf32> -> tensor<6xf32>
+  %0 = lazy.concat %flat, %y axis 0 : tensor<6xf32>, tensor<4xf32> -> tensor<10xf32>
+  return %0 : tensor<10xf32>
+}
+
+// The root still sends, and a group of one has nobody to send to.
+// CHECK-LABEL: @collectives
+// CHECK-NEXT: lazy.kernel(%arg0)
+// CHECK: lazy.collective_broadcast
+// CHECK-NOT: lazy.all_reduce
+// CHECK: return %arg0
+func.func @collectives(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = lazy.collective_broadcast %x root 1 rank 1 of 2 : tensor<4xf32> -> tensor<4xf32>
+  %1 = lazy.all_reduce %0 by "sum" ranks 1 : tensor<4xf32> -> tensor<4xf32>
+  return %1 : tensor<4xf32>
+}

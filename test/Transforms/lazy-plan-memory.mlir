@@ -91,3 +91,24 @@ func.func @producers_fill_a_concat(%x: !grid) -> tensor<64x128xf32> {
   %2 = lazy.concat %0, %1 axis 1 : !grid, !grid -> tensor<64x128xf32>
   return %2 : tensor<64x128xf32>
 }
+
+// The scan stores into its part of the result, which leaves its write no work.
+// CHECK-LABEL: @scan_in_its_part
+// CHECK: %[[WHOLE:.*]] = lazy.empty : tensor<128xf32>
+// CHECK: %[[PART:.*]] = lazy.empty arena 256 in(%[[WHOLE]] :
+// CHECK: lazy.kernel(%arg0) into(%[[PART]] :
+// CHECK: lazy.kernel({{.*}} {elided}
+func.func @scan_in_its_part(%x: !row) -> tensor<128xf32> {
+  %0 = lazy.cumsum %x axis 0 : !row
+  %1 = lazy.concat %x, %0 axis 0 : !row, !row -> tensor<128xf32>
+  return %1 : tensor<128xf32>
+}
+
+// CHECK-LABEL: @scan_is_kept
+// CHECK-NOT: elided
+// CHECK: return
+func.func @scan_is_kept(%x: !row) -> (tensor<128xf32>, !row) {
+  %0 = lazy.cumsum %x axis 0 : !row
+  %1 = lazy.concat %x, %0 axis 0 : !row, !row -> tensor<128xf32>
+  return %1, %0 : tensor<128xf32>, !row
+}

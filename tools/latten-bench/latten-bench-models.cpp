@@ -33,11 +33,16 @@ static Work generate(const std::string &folder, const Tensor &prompt,
   };
 }
 
-static Work train(const std::string &weights, const Tensor &windows,
-                  bool isCompiled) {
+static auto loadTransformer(const std::string &weights) {
   auto model = std::make_shared<transformer::Model>(
       loadDescs(weights).at("norm.bias").shape[0]);
   model->load(weights);
+  return model;
+}
+
+static Work train(const std::string &weights, const Tensor &windows,
+                  bool isCompiled) {
+  auto model = loadTransformer(weights);
   auto optimizer = std::make_shared<optim::AdamW>(model->parameters());
   TensorFunction step = [model, optimizer](const std::vector<Tensor> &in) {
     return std::vector{transformer::learn(*model, *optimizer, in[0])};
@@ -49,6 +54,18 @@ static Work train(const std::string &weights, const Tensor &windows,
     barrier();
     return loss;
   };
+}
+
+static Work trainOnRanks(const std::string &weights, const Tensor &windows) {
+  auto model = loadTransformer(weights);
+  auto optimizer = std::make_shared<distributed::ShardedOptimizer>(
+      *model, distributed::shard<optim::AdamW>(),
+      distributed::ShardedOptions{.maxNorm = 1});
+  CompiledFunction step =
+      compile([model, optimizer](const std::vector<Tensor> &in) {
+        return std::vector{transformer::learn(*model, *optimizer, in[0])};
+      });
+  return [step, windows] { return step({windows})[0]; };
 }
 
 int main(int argc, char **argv) try {
@@ -65,22 +82,27 @@ int main(int argc, char **argv) try {
                     name == "generate" ? DType::Float32 : DType::BFloat16);
   else if (name == "train" || name == "train-compile")
     work = train(weights, input, name != "train");
+  else if (name == "train-ranks")
+    work = trainOnRanks(weights, input);
   else
     throw std::invalid_argument("there is no case '" + name + "'");
 
+  bool reports = distributed::rank() == 0;
   Tensor result;
   for (int call = std::stoi(argv[5]); call > 0; --call) {
     std::optional<ProfilerScope> profile;
-    if (argc == 7 && call == 1)
+    if (reports && argc == 7 && call == 1)
       profile.emplace(argv[6]);
     auto start = std::chrono::steady_clock::now();
     result = work();
     materialize(result);
     std::chrono::duration<double> seconds =
         std::chrono::steady_clock::now() - start;
-    std::cout << seconds.count() << '\n';
+    if (reports)
+      std::cout << seconds.count() << '\n';
   }
-  saveNpy(argv[4], result);
+  if (reports)
+    saveNpy(argv[4], result);
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -1,6 +1,7 @@
 """Runs one model on one engine, for models.py, and prints each call's seconds."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 sys.path.append(str(Path(__file__).parents[2] / "docs" / "examples" / "models"))
 
 Work = Callable[[], Any]
+RANK = int(os.environ.get("OMPI_COMM_WORLD_RANK", "0"))
 
 
 def on_latten(case: str, engine: str, weights: Path, x: Any) -> Work:
@@ -102,7 +104,10 @@ def generate_on_pytorch(weights: Path, prompt: Any) -> Work:
     return work
 
 
-def train_on_pytorch(engine: str, weights: Path, windows: Any) -> Work:
+def train_on_pytorch(
+    engine: str, weights: Path, windows: Any, meeting: Path | None = None
+) -> Work:
+    """With a file at which to meet, the ranks that mpirun has started share it."""
     import pytorch_transformer
     import safetensors.torch
     import torch
@@ -111,9 +116,26 @@ def train_on_pytorch(engine: str, weights: Path, windows: Any) -> Work:
     model = pytorch_transformer.Model(len(state["norm.bias"]))
     model.load_state_dict(state)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    if meeting:
+        size = int(os.environ["OMPI_COMM_WORLD_SIZE"])
+        torch.distributed.init_process_group(
+            "gloo", meeting.as_uri(), world_size=size, rank=RANK
+        )
+        model = torch.nn.parallel.DistributedDataParallel(
+            model, gradient_as_bucket_view=True
+        )
+        windows = np.split(windows, size)[RANK]
     if engine == "torch-compile":
         model.compile()
-    return lambda: pytorch_transformer.learn(model, optimizer, torch.asarray(windows))
+
+    def work() -> Any:
+        loss = pytorch_transformer.learn(model, optimizer, torch.asarray(windows))
+        if meeting:
+            torch.distributed.all_reduce(loss)
+            loss /= size
+        return loss
+
+    return work
 
 
 def read_memory(engine: str, count: int) -> Work:
@@ -138,6 +160,8 @@ def main() -> None:
         work = on_latten(case, engine, Path(weights), x)
     elif case == "train":
         work = train_on_pytorch(engine, Path(weights), x)
+    elif case == "train-ranks":
+        work = train_on_pytorch(engine, Path(weights), x, Path(f"{output}.{engine}"))
     elif case == "generate":
         work = generate_on_pytorch(Path(weights), x)
     else:
@@ -148,8 +172,10 @@ def main() -> None:
                 scope.enter_context(sys.modules["latten"].profile(trace[0]))
             start = time.perf_counter()
             result = work()
-            print(time.perf_counter() - start)
-    np.save(output, np.asarray(result))
+            if RANK == 0:
+                print(time.perf_counter() - start)
+    if RANK == 0:
+        np.save(output, np.asarray(result))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,10 @@ PEERS = ["torch", "torch-compile", "onnxruntime"]
 WARM_UP = 4
 # Generation starts from this many tokens.
 PROMPT = np.arange(1000, 1016)
+# Two ranks of one thread each, which talk only within this machine.
+MPIRUN = """mpirun -n 2 --allow-run-as-root --map-by hwthread --bind-to hwthread
+    --use-hwthread-cpus --mca btl self,vader --mca oob_tcp_if_include lo
+    -x OMP_NUM_THREADS=1 -x LATTEN_NUM_THREADS=1 -x GLOO_SOCKET_IFNAME=lo""".split()
 
 
 class Bench:
@@ -47,6 +51,9 @@ class Bench:
         if is_ours and case in ("prompt", "generate", "train"):
             variant = case + engine.removeprefix("latten")
             command = [self.options.bin / "latten-bench-models", variant]
+        if case == "train-ranks":
+            ours = [self.options.bin / "latten-bench-models", case]
+            command = [*MPIRUN, *(ours if is_ours else command)]
         command += [
             weights,
             source,
@@ -129,8 +136,8 @@ class Bench:
         read = min(self.measure(name, "read", folder, size // 4)[0] for name in engines)
         print(f"  generation has {read / wide:.0%} of {size / read / 1e9:.1f} GB/s")
 
-    def train(self) -> None:
-        print("A training step of the character-level transformer")
+    def prepare_training(self) -> tuple[Path, Any]:
+        """The first weights, and a batch."""
         text, weights = Path(__file__), self.scratch / "weights.safetensors"
         program = self.options.bin / "train_transformer"
         subprocess.run(
@@ -143,8 +150,17 @@ class Bench:
             {n.removeprefix(prefix): x for n, x in state if n.startswith(prefix)},
         )
         windows = np.frombuffer(text.read_bytes(), np.uint8, 32 * 65).reshape(32, 65)
+        return weights, windows.astype(np.int64)
+
+    def train(self) -> None:
+        print("A training step of the character-level transformer")
         engines = ["latten", "latten-compile", "torch", "torch-compile"]
-        self.compare("train", weights, windows.astype(np.int64), engines)
+        self.compare("train", *self.prepare_training(), engines)
+
+    def ranks(self) -> None:
+        print("That step on 2 ranks of one thread, beside DistributedDataParallel")
+        engines = ["latten", "torch", "torch-compile"]
+        self.compare("train-ranks", *self.prepare_training(), engines)
 
     def run_gpt2(self, folder: Path, count: int, cache: str) -> tuple[float, int]:
         """The seconds to the first token, and the peak bytes in memory."""
@@ -203,7 +219,8 @@ def show_kernels(trace: Path) -> None:
 
 
 def main() -> None:
-    cases = ["minilm", "resnet", "prompt", "generate", "train", "start", "memory"]
+    cases = ["minilm", "resnet", "prompt", "generate", "train", "ranks"]
+    cases += ["start", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--skip", nargs="+", choices=PEERS, default=[])

@@ -53,16 +53,35 @@ struct Model : nn::Module {
   std::vector<Block *> blocks;
 };
 
-/// Trains on `windows` [batch, Context + 1] of the text, and returns the loss.
+/// The mean loss on `windows` [batch, Context + 1] of the text.
+inline Tensor lossOf(const Model &model, const Tensor &windows) {
+  Tensor logits = model(windows[{Slice{}, Slice{0, -1}}]);
+  return nn::crossEntropy(reshape(logits, {-1, Vocabulary}),
+                          reshape(windows[{Slice{}, Slice{1}}], {-1}));
+}
+
+/// Trains on `windows` in one process, and returns the loss.
 inline Tensor learn(const Model &model, optim::Optimizer &optimizer,
                     const Tensor &windows) {
-  Tensor logits = model(windows[{Slice{}, Slice{0, -1}}]);
-  Tensor loss = nn::crossEntropy(reshape(logits, {-1, Vocabulary}),
-                                 reshape(windows[{Slice{}, Slice{1}}], {-1}));
+  Tensor loss = lossOf(model, windows);
   std::vector<Tensor> gradients = grad(loss, optimizer.parameters());
   optim::clipNorm(gradients, 1.0);
   optimizer.step(gradients);
   return loss.detach();
+}
+
+/// The same, with each rank taking its share of `windows`.
+inline Tensor learn(const Model &model,
+                    distributed::ShardedOptimizer &optimizer,
+                    const Tensor &windows) {
+  Tensor own = distributed::shardOf(windows);
+  // The shares differ if the ranks do not divide the batch.
+  double weight =
+      1.0 * own.size(0) * distributed::worldSize() / windows.size(0);
+  Tensor loss = lossOf(model, own) * weight;
+  Tensor mean = distributed::allReduce(loss.detach(), ReduceOp::Mean);
+  optimizer.step(grad(loss, optimizer.parameters()));
+  return mean;
 }
 
 } // namespace transformer

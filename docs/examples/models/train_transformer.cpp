@@ -1,7 +1,8 @@
 //===- train_transformer.cpp - Training on a text, with checkpoints -------===//
 //
 // A step depends only on its number and on what a checkpoint holds, so a run
-// that is killed and started again ends where an unbroken one does.
+// that is killed and started again ends where an unbroken one does. Under
+// mpirun the ranks share each batch, and their number may change between runs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -58,8 +59,13 @@ int main(int argc, char **argv) try {
   std::filesystem::path checkpoint = folder / "checkpoint.safetensors";
   std::filesystem::create_directories(folder);
 
+  distributed::init();
+  bool isFirstRank = distributed::rank() == 0;
+  if (distributed::worldSize() > BatchSize)
+    throw std::invalid_argument("there are more ranks than windows in a batch");
   Model model(width);
-  optim::AdamW optimizer(model.parameters());
+  distributed::ShardedOptimizer optimizer(
+      model, distributed::shard<optim::AdamW>(), {.maxNorm = 1});
   std::vector<float> losses;
   std::map<std::string, std::string> run = {
       {"steps", std::to_string(steps)},
@@ -76,6 +82,8 @@ int main(int argc, char **argv) try {
   auto saveAll = [&] {
     StateDict state = model.stateDict("model.");
     state.merge(optimizer.stateDict("optimizer."));
+    if (!isFirstRank)
+      return;
     state["losses"] = fromVector(losses);
     save(checkpoint, state, run);
     drawLosses(folder / "loss.svg", losses);
@@ -94,12 +102,14 @@ int main(int argc, char **argv) try {
     // The first weights came from the seed 0.
     losses.push_back(
         train({}, {step + 1, scheduleRate(step, steps)})[0].item<float>());
-    showProgress(losses, steps);
+    if (isFirstRank)
+      showProgress(losses, steps);
     if (losses.size() % interval == 0)
       saveAll();
   }
   saveAll();
-  std::cerr << '\n';
+  if (isFirstRank)
+    std::cerr << '\n';
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';
   return 1;

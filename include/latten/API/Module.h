@@ -59,6 +59,8 @@ public:
   // optimizer or compiling. Only floats change their type.
   void to(DType dtype);
   void to(Device device);
+  /// Puts what `convert` gives in the place of each parameter and buffer.
+  void replaceTensors(const std::function<Tensor(const Tensor &)> &convert);
 
 protected:
   NamedTensors listState() const override;
@@ -76,7 +78,6 @@ private:
   void collect(const std::string &prefix, std::optional<bool> ofParameters,
                NamedTensors &tensors) const;
   void forEachSlot(const std::function<void(Slot &)> &visit);
-  void replaceTensors(const std::function<Tensor(const Tensor &)> &convert);
 
   /// A list, so that references to its tensors stay valid.
   std::list<Slot> slots;

@@ -64,6 +64,7 @@ struct SGDOptions {
 
 class SGD : public Optimizer {
 public:
+  using OptionsType = SGDOptions;
   explicit SGD(std::vector<Tensor> parameters, const SGDOptions &options = {});
 
 private:
@@ -85,6 +86,7 @@ struct AdamWOptions {
 
 class AdamW : public Optimizer {
 public:
+  using OptionsType = AdamWOptions;
   explicit AdamW(std::vector<Tensor> parameters,
                  const AdamWOptions &options = {});
 

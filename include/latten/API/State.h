@@ -51,6 +51,9 @@ public:
 protected:
   /// A tensor that is shared comes once under each of its names.
   virtual NamedTensors listState() const = 0;
+  /// Follows a load into `state`, which `listState` gave. Only state that is
+  /// listed as copies needs it.
+  virtual void finishLoad(const NamedTensors & /*state*/) {}
 };
 
 } // namespace latten

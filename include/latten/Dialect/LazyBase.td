@@ -46,6 +46,7 @@ def Lazy_IntAttr : ConfinedAttr<I64Attr, []>, Lazy_TableAttr<"Int"> {
 def Lazy_IntsAttr : ConfinedAttr<DenseI64ArrayAttr, []>, Lazy_TableAttr<"Ints">;
 def Lazy_DTypeAttr : ConfinedAttr<TypeAttr, []>, Lazy_TableAttr<"DType">;
 def Lazy_FlagAttr : ConfinedAttr<UnitAttr, []>, Lazy_TableAttr<"Flag">;
+def Lazy_ReduceOpAttr : ConfinedAttr<StrAttr, []>, Lazy_TableAttr<"ReduceOp">;
 def Lazy_SplatAttr
     : ElementsAttrBase<CPred<"::llvm::isa<::mlir::DenseElementsAttr>($_self)">,
                        "dense elements">,

@@ -61,6 +61,9 @@ bool hasClass(mlir::Operation *op, OpClass opClass);
 /// The attributes of `op` as the tracer would hold them.
 PackedAttrs packAttributes(PrimitiveOp op);
 
+/// What `op`, a primitive of the class `Collective`, does.
+Collective getCollective(mlir::Operation *op);
+
 /// Builds a primitive whose operands and attributes are known to be valid.
 mlir::Operation *createPrimitive(mlir::OpBuilder &builder, mlir::Location loc,
                                  OpKind kind, mlir::ValueRange operands,

@@ -83,17 +83,19 @@ def Lazy_EmptyOp : Lazy_Op<"empty", [MemoryEffects<[MemAlloc]>]> {
   let hasVerifier = 1;
 }
 
-def Lazy_KernelOp : Lazy_Op<"kernel", [Pure, IsolatedFromAbove,
-    AttrSizedOperandSegments, SingleBlock]> {
+def Lazy_KernelOp : Lazy_Op<"kernel", [RecursiveMemoryEffects,
+    RecursivelySpeculatable, IsolatedFromAbove, AttrSizedOperandSegments,
+    SingleBlock]> {
   let summary = "Primitives that run as one loop nest";
   let description = [{
     The block arguments stand for `inputs`. The first result is the *anchor*:
     its shape gives the loops, and every other result is computed on the way to
     it. A scan or an update can only be the anchor. The `dest` of an update is a
-    block argument.
+    block argument. A collective has a kernel to itself.
 
     `--lazy-plan-memory` adds `into`: for each result, the `lazy.empty` or the
-    dead tensor whose memory it takes.
+    dead tensor whose memory it takes. It marks a kernel `elided` if that only
+    writes a tensor to where it already lies.
 
     ```mlir
     %0 = lazy.kernel(%x) into(%memory : tensor<f32>)
@@ -106,7 +108,7 @@ def Lazy_KernelOp : Lazy_Op<"kernel", [Pure, IsolatedFromAbove,
     ```
   }];
   let arguments = (ins Variadic<Lazy_Tensor>:$inputs,
-                       Variadic<Lazy_Tensor>:$into);
+                       Variadic<Lazy_Tensor>:$into, UnitAttr:$elided);
   let results = (outs Variadic<Lazy_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -118,6 +120,8 @@ def Lazy_KernelOp : Lazy_Op<"kernel", [Pure, IsolatedFromAbove,
     ::mlir::OperandRange getYielded();
     /// The input that the anchor updates, if it is an update.
     ::mlir::OpOperand *getUpdatedInput();
+    /// What its collective does, if it has one.
+    std::optional<Collective> getCollective();
   }];
   let hasRegionVerifier = 1;
 }
@@ -220,6 +224,29 @@ def Lazy_LaunchOp : Lazy_PlanStep<"launch"> {
     $callee `(` $buffers `)` `offsets` $offsets `units` $units `work` $work
     `scratch` $scratch `copied` $copied (`continued` $continued^)? attr-dict
   }];
+}
+
+def Lazy_StartOp : Lazy_PlanStep<"start", [IsolatedFromAbove, NoTerminator,
+                                           SingleBlock]> {
+  let summary = "Starts a collective, which goes on beside the next launches";
+  let description = [{
+    The region holds the collective, on a block argument. Its operand lies in
+    `input` and its result in `output`. Collectives finish in the order in which
+    they start, and all before the plan does.
+  }];
+  let arguments = (ins Lazy_Buffer:$input, Lazy_IntAttr:$inputOffset,
+                       Lazy_Buffer:$output, Lazy_IntAttr:$outputOffset);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $input `offset` $inputOffset `into` $output `offset` $outputOffset $region
+    attr-dict
+  }];
+}
+
+def Lazy_AwaitOp : Lazy_PlanStep<"await"> {
+  let summary = "Waits until the plan's first `count` collectives are finished";
+  let arguments = (ins Lazy_IntAttr:$count);
+  let assemblyFormat = "$count attr-dict";
 }
 
 def Lazy_ReportOp : Lazy_PlanStep<"report"> {

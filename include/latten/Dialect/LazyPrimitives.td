@@ -462,4 +462,43 @@ def Lazy_ScatterOp : Lazy_Primitive<"scatter", "Update"> {
   }];
 }
 
+//===----------------------------------------------------------------------===//
+// Collectives
+//===----------------------------------------------------------------------===//
+
+// Other ranks wait for each of them, so none is dead, merged or reordered.
+class Lazy_Collective<string mnemonic, string syntax, dag attributes,
+                      string summary_>
+    : Lazy_Primitive<mnemonic, "Collective", [], [MemoryEffects<[MemWrite]>]> {
+  let summary = summary_;
+  let arguments = !con((ins Lazy_Tensor:$input), attributes);
+  let assemblyFormat =
+      "$input " # syntax # " attr-dict `:` type($input) `->` type($result)";
+}
+
+def Lazy_AllReduceOp : Lazy_Collective<"all_reduce", "`by` $op `ranks` $ranks",
+    (ins Lazy_ReduceOpAttr:$op, Lazy_IntAttr:$ranks),
+    "Combines the inputs of all ranks, element by element"> {
+  let description = [{
+    `op` is "sum", "mean", "prod", "max" or "min". Inputs are combined in the order
+    of their ranks, half types in `f32`, and every rank gets the same bits. Every
+    rank must run the same collectives in the same order.
+  }];
+}
+
+def Lazy_ReduceScatterOp : Lazy_Collective<"reduce_scatter",
+    "`by` $op `sections` $sections `rank` $rank",
+    (ins Lazy_ReduceOpAttr:$op, Lazy_IntsAttr:$sections, Lazy_IntAttr:$rank),
+    "This rank's section of the first axis of a `lazy.all_reduce`">;
+
+def Lazy_AllGatherOp : Lazy_Collective<"all_gather",
+    "`sections` $sections `rank` $rank",
+    (ins Lazy_IntsAttr:$sections, Lazy_IntAttr:$rank),
+    "Joins the inputs of all ranks, of sizes `sections`, along the first axis">;
+
+def Lazy_CollectiveBroadcastOp : Lazy_Collective<"collective_broadcast",
+    "`root` $root `rank` $rank `of` $ranks",
+    (ins Lazy_IntAttr:$root, Lazy_IntAttr:$rank, Lazy_IntAttr:$ranks),
+    "The input of the rank `root`">;
+
 #endif // LATTEN_DIALECT_LAZYPRIMITIVES_TD

@@ -24,7 +24,8 @@ public:
 
   int getNumThreads() const { return options.pipeline.numThreads; }
 
-  /// Stores `roots`, which the caller holds. If it throws, no node has changed.
+  /// Stores `roots`, which the caller holds, and runs the collectives that are
+  /// owed on this device next. If it throws, no node has changed.
   llvm::SmallVector<NewFault, 0> evaluate(llvm::ArrayRef<Node *> roots);
 
   struct Run {
@@ -33,7 +34,8 @@ public:
   };
   /// Compiles the program if it is new. The caller has a `Program` or a
   /// `RunScope`.
-  Run run(const ProgramKey &key, llvm::ArrayRef<Memory> inputs);
+  Run run(const ProgramKey &key, llvm::ArrayRef<Memory> inputs,
+          Plan::SpoilTest isSpoiled = nullptr);
 
 private:
   std::shared_ptr<const Plan> find(const ProgramKey &key);

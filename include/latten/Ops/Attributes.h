@@ -28,6 +28,7 @@ public:
 
   void add(int64_t value) { words.push_back(value); }
   void add(DType type) { words.push_back(static_cast<int64_t>(type)); }
+  void add(ReduceOp op) { words.push_back(static_cast<int64_t>(op)); }
   void add(llvm::ArrayRef<int64_t> values) {
     words.push_back(static_cast<int64_t>(values.size()));
     words.append(values.begin(), values.end());
@@ -61,6 +62,9 @@ public:
   }
   DType getDType(std::string_view name) const {
     return static_cast<DType>(*find(name, AttrKind::DType));
+  }
+  ReduceOp getReduceOp(std::string_view name) const {
+    return static_cast<ReduceOp>(*find(name, AttrKind::ReduceOp));
   }
   llvm::ArrayRef<int64_t> getInts(std::string_view name) const {
     const int64_t *list = find(name, AttrKind::Ints);

@@ -56,7 +56,8 @@ struct SavedValues {
 
 /// What the rule of `kind` reads, given a bit for each operand that needs a
 /// gradient. History keeps nothing else alive.
-SavedValues getSavedValues(OpKind kind, unsigned needsGradient);
+SavedValues getSavedValues(OpKind kind, llvm::ArrayRef<int64_t> attributes,
+                           unsigned needsGradient);
 
 /// What `gradient`, that of the step's result, gives to each operand that has a
 /// step; null for the others.

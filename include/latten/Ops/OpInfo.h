@@ -8,6 +8,7 @@
 #ifndef LATTEN_OPS_OPINFO_H
 #define LATTEN_OPS_OPINFO_H
 
+#include "latten/Support/Collective.h"
 #include "latten/Support/Scalar.h"
 #include "latten/Support/Shape.h"
 
@@ -32,7 +33,8 @@ enum class OpClass : uint8_t {
   Contraction, ///< Multiplies matrices.
   Gather,      ///< Reads at computed positions.
   Update,      ///< Changes part of its first operand.
-  Assembly     ///< Is taken apart by `--lazy-decompose`.
+  Assembly,    ///< Is taken apart by `--lazy-decompose`.
+  Collective   ///< Exchanges data with the other ranks.
 };
 
 /// The element types that an op's first operand may have.
@@ -51,7 +53,7 @@ bool contains(TypeSet set, DType type);
 std::string_view describe(TypeSet set);
 
 enum class Arity : uint8_t { One, Optional, Variadic };
-enum class AttrKind : uint8_t { Int, Ints, DType, Flag, Splat };
+enum class AttrKind : uint8_t { Int, Ints, DType, Flag, ReduceOp, Splat };
 
 /// An operand or result. Only the last of a list can be optional or variadic.
 struct ValueInfo {

@@ -4,10 +4,12 @@
 #define LATTEN_RUNTIME_PLAN_H
 
 #include "latten/Runtime/Buffer.h"
+#include "latten/Support/Collective.h"
 #include "latten/Support/Pool.h"
 #include "latten/Support/Shape.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <memory>
@@ -76,16 +78,38 @@ struct Plan {
     Place place;
     int64_t check;
   };
+  /// A `lazy.start`.
+  struct Exchange {
+    Collective collective;
+    Place input, output;
+    /// How many of the reports are ready when it starts.
+    size_t numReports;
+  };
+  /// Before `launch`, this many exchanges have started, and finished.
+  struct Stop {
+    size_t launch, numStarted, numFinished;
+  };
 
   /// An index that a `lazy.check_index` found to be out of range.
   struct BadIndex {
     int64_t check;
     int64_t index;
   };
+  /// The report of a check that has found none.
+  static constexpr int64_t NoBadIndex = std::numeric_limits<int64_t>::min();
+  /// An exchange that has left its result unset.
+  struct Failure {
+    size_t exchange;
+    std::string reason;
+  };
   struct Outcome {
     PooledVector<Memory> results;
     PooledVector<BadIndex> badIndices;
+    std::vector<Failure> failures;
   };
+  /// Whether the faults so far spoil the operand of an exchange. The other
+  /// ranks are then told, and not sent its elements.
+  using SpoilTest = llvm::function_ref<bool(size_t exchange, const Outcome &)>;
 
   /// Readies a finished plan, whose functions are loaded on the GPU `gpu`.
   void prepareFor(Device gpu, bool allowTF32);
@@ -94,7 +118,8 @@ struct Plan {
   /// donated inputs are as they were. Inputs are dense and row-major.
   /// A plan for a GPU takes them from any device, and returns once its kernels
   /// are queued, unless it has reports to read.
-  Outcome run(llvm::ArrayRef<Memory> inputs, int numThreads) const;
+  Outcome run(llvm::ArrayRef<Memory> inputs, int numThreads,
+              SpoilTest isSpoiled = nullptr) const;
 
   /// In bytes, of the address of `place` on a GPU.
   int64_t getAlignment(Place place) const;
@@ -107,6 +132,8 @@ struct Plan {
   std::vector<Advance> advances;
   std::vector<Launch> launches;
   std::vector<Report> reports;
+  std::vector<Exchange> exchanges;
+  std::vector<Stop> stops;
   std::vector<Place> results;
   int64_t scratchBytes = 0;
   int64_t numKernels = 0;

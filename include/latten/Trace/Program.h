@@ -100,15 +100,16 @@ private:
 
 struct NewFault {
   std::shared_ptr<Fault> fault;
+  /// Reading a value that it spoils is all that should report it.
   bool spoilsValues;
 };
 
-/// Describes `badIndices`, which running `key` has found. `sites` has one item
-/// for each index check. `faults` comes with those of the inputs, or empty, and
-/// leaves with the one, if any, that spoils each value.
+/// Describes the bad indices and failures of `outcome`, a run of `key`. `sites`
+/// has one item for each index check. `faults` comes with those of the inputs,
+/// or empty, and leaves with the one, if any, that spoils each value.
 llvm::SmallVector<NewFault, 0>
 traceFaults(const ProgramKey &key, llvm::ArrayRef<CheckSite> sites,
-            llvm::ArrayRef<Plan::BadIndex> badIndices,
+            const Plan::Outcome &outcome,
             std::vector<std::shared_ptr<Fault>> &faults);
 
 /// Makes a `fork` wait, as a `Program` does, while a plan compiles or runs
@@ -127,9 +128,11 @@ public:
 class Program {
 public:
   /// Waits while another program has one of the nodes. The caller holds
-  /// `roots`.
-  explicit Program(llvm::ArrayRef<Node *> roots)
-      : Program(roots, /*isPreview=*/false) {}
+  /// `roots`. A program that is to run on `device` also takes the collectives
+  /// that are owed there next.
+  explicit Program(llvm::ArrayRef<Node *> roots,
+                   std::optional<Device> device = std::nullopt)
+      : Program(roots, device, /*isPreview=*/false) {}
   /// The key that a program would have now, if any root is pending. Unlike a
   /// program, it leaves open which products are absorbed.
   static std::optional<ProgramKey> preview(llvm::ArrayRef<Node *> roots);
@@ -137,12 +140,14 @@ public:
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
 
-  /// Whether every root is stored already.
-  bool empty() const { return results.empty(); }
+  /// Whether there is nothing to run.
+  bool empty() const { return entries.empty(); }
   const ProgramKey &getKey() const { return key; }
   llvm::ArrayRef<Memory> getInputs() const { return inputs; }
   const Node &getInputNode(size_t input) const { return *entries[input].node; }
   std::vector<CheckSite> getCheckSites() const;
+  /// A `Plan::SpoilTest`.
+  bool isOperandSpoiled(size_t collective, const Plan::Outcome &soFar) const;
 
   /// Stores the outcome of running `plan` in the nodes.
   llvm::SmallVector<NewFault, 0> commit(const Plan &plan,
@@ -158,7 +163,12 @@ private:
     bool isLiveView = false;
   };
 
-  Program(llvm::ArrayRef<Node *> roots, bool isPreview);
+  Program(llvm::ArrayRef<Node *> roots, std::optional<Device> device,
+          bool isPreview);
+  /// The fault of each value, or nothing if none has one.
+  std::vector<std::shared_ptr<Fault>>
+  findFaults(const Plan::Outcome &outcome,
+             llvm::SmallVector<NewFault, 0> &found) const;
   bool collect(llvm::ArrayRef<Node *> roots);
   void number(llvm::ArrayRef<Node *> roots);
   void addResult(uint32_t slot);
@@ -168,7 +178,7 @@ private:
   void unlock();
 
   PooledVector<Entry> entries;
-  size_t numInputs = 0;
+  size_t numInputs = 0, numOwed = 0;
   PooledVector<uint32_t> results;
   PooledVector<Memory> inputs;
   ProgramKey key;

@@ -57,6 +57,7 @@ def DecomposePass : Lazy_Pass<"lazy-decompose"> {
     - Sums, products, scans and matrix products of half types go through `f32`.
     - A matrix product with a vector or a short inner axis becomes a sum.
     - A `lazy.attend` becomes a softmax and a product.
+    - A collective gets a kernel of its own, or in a group of one is its input.
   }];
 }
 
@@ -95,7 +96,9 @@ def PlanMemoryPass : Lazy_Pass<"lazy-plan-memory"> {
     the kernel reads each of its elements only to compute that same element.
     Other temporaries are packed into the buffers of results that come later, and
     into one arena. An update whose destination is still needed gets a copy of
-    it. The function's attribute `lazy.planned_bytes` is what the program
+    it. A part of a concatenation that has a kernel of its own is stored in its
+    place. Collectives keep their order, and start as early as they can. The
+    function's attribute `lazy.planned_bytes` is what the program
     allocates, and `lazy.live_bytes` the most of that in use at once. Runs after
     `--lazy-fuse`.
   }];

@@ -31,6 +31,7 @@ void bindNN(nb::module_ &module);
 void bindModules(nb::module_ &module);
 void bindLayers(nb::module_ &module);
 void bindOptim(nb::module_ &module);
+void bindDistributed(nb::module_ &module);
 void bindExecution(nb::module_ &module);
 void bindFiles(nb::module_ &module);
 void bindNumber(nb::module_ &module);

@@ -11,6 +11,7 @@ set(package ${root}/latten)
 nanobind_add_module(_latten NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN latten
   Compile.cpp
   Creation.cpp
+  Distributed.cpp
   Exchange.cpp
   Execution.cpp
   Files.cpp

@@ -95,6 +95,7 @@ NB_MODULE(_latten, module) {
   bindReductions(module);
   bindNN(module);
   bindOptim(module);
+  bindDistributed(module);
   bindExecution(module);
   bindFiles(module);
   bindCompile(module);

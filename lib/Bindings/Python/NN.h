@@ -15,6 +15,18 @@ inline Tensor orUndefined(const OptionalTensor &x) {
   return x.value_or(Tensor());
 }
 
+/// `step` of an optimizer, with a list or with each parameter's `grad`.
+template <typename Optimizer>
+void stepWith(Optimizer &self,
+              const std::optional<std::vector<OptionalTensor>> &given) {
+  if (!given)
+    return self.step();
+  Tensors gradients;
+  for (const OptionalTensor &gradient : *given)
+    gradients.push_back(orUndefined(gradient));
+  self.step(gradients);
+}
+
 using PerAxis = std::variant<int64_t, std::array<int64_t, 2>>;
 
 inline nn::Pair toPair(const PerAxis &numbers) {

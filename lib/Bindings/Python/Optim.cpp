@@ -53,19 +53,8 @@ void python::bindOptim(nb::module_ &parent) {
   nb::class_<Optimizer, Stateful>(module, "Optimizer",
                                   "Updates parameters in place. Its state is "
                                   "tensors, so `compile` sees it change.")
-      .def(
-          "step",
-          [](Optimizer &self,
-             const std::optional<std::vector<OptionalTensor>> &given) {
-            if (!given)
-              return self.step();
-            Tensors gradients;
-            for (const OptionalTensor &gradient : *given)
-              gradients.push_back(orUndefined(gradient));
-            self.step(gradients);
-          },
-          "gradients"_a = nb::none(),
-          "Applies `gradients`, or else each parameter's `grad`.")
+      .def("step", stepWith<Optimizer>, "gradients"_a = nb::none(),
+           "Applies `gradients`, or else each parameter's `grad`.")
       .def("zero_grad", &Optimizer::zeroGrad, "Clears each parameter's `grad`.")
       .def(
           "parameters",

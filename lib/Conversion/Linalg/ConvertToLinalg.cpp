@@ -78,6 +78,12 @@ struct LowerPrimitive : OpInterfaceConversionPattern<PrimitiveOp> {
   matchAndRewrite(PrimitiveOp op, ArrayRef<Value> operands,
                   ConversionPatternRewriter &rewriter) const override {
     TensorBuilder builder(op.getLoc(), rewriter);
+    if (hasClass(op, OpClass::Collective)) {
+      if (getCollective(op).numRanks > 1)
+        return op.emitOpError("has no counterpart in linalg");
+      rewriter.replaceOp(op, operands);
+      return success();
+    }
     SmallVector<Value> results;
     for (unsigned i = 0; i < op->getNumResults(); ++i)
       results.push_back(lowerToLinalg(builder, op, operands, i));

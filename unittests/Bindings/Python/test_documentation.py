@@ -25,13 +25,15 @@ optimizer = lt.optim.AdamW(model.parameters(), betas=(0.9, 0.95))
 optimizer.lr = 0.5
 optimizer.step(lt.grad(lt.sum(model(x)), model.parameters()))
 lt.nn.utils.clip_grad_norm_(model.parameters(), 1)
+lt.distributed.ShardedOptimizer(model, lt.optim.SGD, lr=0.1, max_norm=1).step()
+x = lt.distributed.all_gather(lt.distributed.all_reduce(x, "max"), sections=[1])
 lt.nn.Linear("wrong", 3)  # type: ignore[arg-type]
 lt.compile(lt.exp)("wrong")  # type: ignore[arg-type]
 lt.exp("wrong")  # type: ignore[arg-type]
 """
 
 
-@pytest.mark.parametrize("page", ["python.md", "compile.md", "models.md"])
+@pytest.mark.parametrize("page", ["python.md", "compile.md", "models.md", "distributed.md"])
 def test_the_manual_runs(page):
     outcome = doctest.testfile(str(DOCS / page), module_relative=False)
     assert outcome.attempted
@@ -39,7 +41,7 @@ def test_the_manual_runs(page):
 
 
 def test_public_functions_have_docstrings():
-    for module in lt, lt.nn, lt.nn.utils, lt.optim, lt.random:
+    for module in lt, lt.distributed, lt.nn, lt.nn.utils, lt.optim, lt.random:
         for name, value in vars(module).items():
             if callable(value) and not isinstance(value, type) and name[0] != "_":
                 assert re.search(r"\.$", inspect.getdoc(value), re.MULTILINE), name

@@ -8,6 +8,7 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+from . import distributed as distributed
 from . import nn as nn
 from . import optim as optim
 from . import random as random
