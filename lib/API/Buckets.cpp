@@ -42,8 +42,8 @@ Buckets::Buckets(std::string_view owner, const std::vector<Tensor> &parameters,
     members.push_back(filling.members);
   // Odd sizes go last, where they misalign no others.
   for (std::vector<size_t> &bucket : members)
-    std::ranges::stable_partition(bucket, [&](size_t position) {
-      return descs[position].numBytes() % CacheLine == 0;
+    std::ranges::sort(bucket, {}, [&](size_t position) {
+      return std::pair(descs[position].numBytes() % CacheLine != 0, ~position);
     });
 }
 

@@ -3,6 +3,8 @@
 #include "Buckets.h"
 #include "Composites.h"
 
+#include "llvm/ADT/StringRef.h"
+
 using namespace latten;
 using namespace latten::distributed;
 
