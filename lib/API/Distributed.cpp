@@ -3,8 +3,10 @@
 #include "Recording.h"
 
 #include "latten/Runtime/Group.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include <iostream>
+#include <thread>
 #include <unistd.h>
 
 using namespace latten;
@@ -35,12 +37,14 @@ static Group &joinGroup() {
     }
     return joined;
   }();
-  // Settling may compile, and only the main thread's objects are destroyed
-  // before every static object of LLVM is.
+  // Settling may compile. Only the main thread's objects are destroyed before
+  // all static ones, but MLIR's among them may be gone, so it takes a new
+  // thread.
   struct Settler {
     ~Settler() {
-      if (group.size() > 1 && gettid() == getpid())
-        settleAtExit();
+      if (group.size() > 1 && gettid() == getpid() &&
+          OwedCollectives::count() > 0)
+        std::thread(settleAtExit).join();
     }
   };
   static thread_local Settler settler;

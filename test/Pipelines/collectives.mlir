@@ -36,11 +36,10 @@ func.func @in_place(%x: !grid {lazy.donated}) -> !grid {
 // The first starts before the product that only the second needs, and nothing
 // waits until a result is read.
 // CHECK-LABEL: lazy.plan @overlap
-// CHECK-NOT: lazy.await
 // CHECK: lazy.launch
 // CHECK-NEXT: lazy.start
-// CHECK: }
-// CHECK-NEXT: lazy.launch
+// CHECK-NOT: lazy.await
+// CHECK: lazy.launch
 // CHECK-NEXT: lazy.start
 // CHECK: }
 // CHECK-NEXT: lazy.await 1
