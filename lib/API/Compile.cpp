@@ -7,12 +7,26 @@
 #include "latten/Runtime/Fork.h"
 #include "latten/Support/SpinLock.h"
 #include "latten/Trace/Cuts.h"
+#include "latten/Trace/OwedCollectives.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace latten;
 using llvm::ArrayRef;
+
+/// Runs a replayed call at once, as a direct one would. So it is one program,
+/// in which its collectives overlap the rest.
+static void finishCall(ArrayRef<TensorImpl *> outers,
+                       ArrayRef<Tensor> results) {
+  PooledVector<Ref<Node>> roots;
+  for (TensorImpl *outer : outers)
+    roots.push_back(outer->getStorage());
+  for (const Tensor &result : results)
+    if (result.defined())
+      roots.push_back(result.getImpl().getStorage());
+  finishStep(std::move(roots));
+}
 
 struct Recordings::Entry {
   ~Entry() {
@@ -42,7 +56,10 @@ struct Recordings::Entry {
         if (const DirectCall *call = getDirectCall(*surroundings, frame))
           if (auto results = call->run(script, *surroundings, frame))
             return std::move(*results);
-    return script.replay(outers, frame);
+    std::vector<Tensor> results = script.replay(outers, frame);
+    if (OwedCollectives::count() > 0)
+      finishCall(outers, results);
+    return results;
   }
 
   Signature signature;
@@ -143,6 +160,8 @@ Recordings::Results Recordings::call(std::span<const Tensor> tensors,
     result = Tensor(&result.getImpl());
     grown.push_back(result.getImpl().getStorage());
   }
+  if (OwedCollectives::count() > 0)
+    finishStep({grown.begin(), grown.end()});
   // A function that records in every call must not grow its graph forever.
   for (const Ref<Node> &node : grown)
     cutIfDue(*node);
