@@ -125,8 +125,8 @@ TEST_F(AllocationTest, OnlyTheListOfResultsForACompiledCall) {
   EXPECT_EQ(countWhenWarm([&] { materialize(function(arguments)); }), 10);
 }
 
-/// Runs `work` on a new thread, which has no blocks to reuse, and where only the
-/// first `count` allocations succeed. False if it throws for that reason.
+/// Runs `work` on a new thread, which has no blocks to reuse, and where only
+/// the first `count` allocations succeed. False if it throws for that reason.
 bool runWithAllocations(int64_t count, const std::function<void()> &work) {
   bool isDone = false;
   std::thread([&] {

@@ -200,20 +200,29 @@ void TileEmitter::listOffsets() {
 /// Each tile asks for the same number before each few steps.
 void TileEmitter::prefetchRhs(Int tile, Int panel, Int step) {
   constexpr int64_t few = RegisterTile::StepsBetweenChores;
-  Int first = builder.mul(
-      builder.add(builder.mul(tile, builder.ceilDiv(numSteps, few)),
-                  builder.div(step, few)),
-      prefetchShare);
+  Int first =
+      builder.mul(builder.add(builder.mul(tile, builder.ceilDiv(numSteps, few)),
+                              builder.div(step, few)),
+                  prefetchShare);
   builder.loop(first, builder.add(first, prefetchShare), 1, [&](Int number) {
     NodeEmitter::Scope scope(nodes);
     Int column = builder.add(nextColumn, builder.mul(panel, shape.columns()));
     if (schedule.rhsPacking == Packing::Across) {
       Int vector = builder.takeDigit(number, shape.vectors);
-      nodes.bind(axes.depth, builder.add(nextStep, builder.min(number, numSteps)));
-      nodes.bindVector(axes.column, builder.add(column, builder.mul(vector, lanes)), lanes, lanes);
+      nodes.bind(axes.depth,
+                 builder.add(nextStep, builder.min(number, numSteps)));
+      nodes.bindVector(axes.column,
+                       builder.add(column, builder.mul(vector, lanes)), lanes,
+                       lanes);
     } else {
-      nodes.bind(axes.column, builder.add(column, builder.takeDigit(number, shape.columns())));
-      nodes.bindVector(axes.depth, builder.add(nextStep, builder.min(builder.mul(number, lanes), numSteps)), lanes, lanes);
+      nodes.bind(
+          axes.column,
+          builder.add(column, builder.takeDigit(number, shape.columns())));
+      nodes.bindVector(
+          axes.depth,
+          builder.add(nextStep,
+                      builder.min(builder.mul(number, lanes), numSteps)),
+          lanes, lanes);
     }
     nodes.prefetch(getOperand(1), axes.depth, 0);
   });
@@ -321,7 +330,8 @@ void TileEmitter::emitStretch() {
         blockColumn, builder.mul(builder.div(nextStep, depth),
                                  builder.mul(numPanels, shape.columns())));
     nextStep = builder.rem(nextStep, depth);
-    prefetchShare = builder.ceilDiv(RegisterTile::StepsBetweenChores * shape.vectors, numTiles);
+    prefetchShare = builder.ceilDiv(
+        RegisterTile::StepsBetweenChores * shape.vectors, numTiles);
   }
   if (schedule.rhsPacking == Packing::Across)
     packRhs();

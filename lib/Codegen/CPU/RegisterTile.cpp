@@ -62,7 +62,8 @@ static void clearVectorRegisters(CodeBuilder &builder,
 }
 
 Values RegisterTile::multiply(CodeBuilder &builder, Int numSteps, Operand left,
-                              Operand right, llvm::function_ref<void(Int)> chore) const {
+                              Operand right,
+                              llvm::function_ref<void(Int)> chore) const {
   clearVectorRegisters(builder, *target);
   Values sums(rows * vectors, emitConstant(builder, type, 0, lanes));
   auto emitStep = [&](Int step) {
@@ -85,7 +86,8 @@ Values RegisterTile::multiply(CodeBuilder &builder, Int numSteps, Operand left,
   }
   builder.loop(0, numSteps, StepsBetweenChores, sums, [&](Int first) {
     chore(first);
-    builder.loop(first, builder.min(builder.add(first, StepsBetweenChores), numSteps),
+    builder.loop(first,
+                 builder.min(builder.add(first, StepsBetweenChores), numSteps),
                  1, sums, emitStep);
   });
   return sums;

@@ -29,7 +29,8 @@ struct RegisterTile {
   /// The sum of `numSteps` outer products, in row-major order. `chore` is given
   /// the first of each `StepsBetweenChores` steps.
   Values multiply(CodeBuilder &builder, Int numSteps, Operand left,
-                  Operand right, llvm::function_ref<void(Int)> chore = nullptr) const;
+                  Operand right,
+                  llvm::function_ref<void(Int)> chore = nullptr) const;
 };
 
 } // namespace latten::cpu

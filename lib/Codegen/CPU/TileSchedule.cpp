@@ -22,7 +22,8 @@ std::string TileSchedule::print() const {
   llvm::raw_string_ostream os(text);
   os << "; tile " << tile.rows << 'x' << tile.vectors << 'x' << tile.lanes
      << " packing " << static_cast<int>(lhsPacking) << ','
-     << static_cast<int>(rhsPacking) << (prefetchesRhs ? " prefetching" : "") << " blocks";
+     << static_cast<int>(rhsPacking) << (prefetchesRhs ? " prefetching" : "")
+     << " blocks";
   for (int64_t number : {blockTiles, blockPanels, groupTiles, stretch,
                          paddedStretch, lhsStart, totalsStart, totalsStride})
     printNumber(os << ' ', number);
@@ -73,7 +74,8 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
                                 graph.getLargestStride(rhs, column) <= 1
                             ? Packing::None
                             : cheapestPacking(rhs, column);
-  int64_t rhsBytes = graph.getTypicalExtent(column) * graph.getTypicalExtent(depth) * sizeOf(schedule.tile.type);
+  int64_t rhsBytes = graph.getTypicalExtent(column) *
+                     graph.getTypicalExtent(depth) * sizeOf(schedule.tile.type);
   schedule.prefetchesRhs = schedule.rhsPacking != Packing::None &&
                            rhsBytes > target.level2Bytes && readers >= 4 &&
                            (graph.varies(row) || readers <= 64);
@@ -89,7 +91,9 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
   int64_t panels = ceilDiv(graph.getExtent(column), tile.columns());
   int64_t panelBytes = tile.columns() * sizeOf(tile.type);
   int64_t mostPanels = std::clamp<int64_t>(
-      target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2) / (panelBytes * schedule.stretch), 1, panels);
+      target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2) /
+          (panelBytes * schedule.stretch),
+      1, panels);
   double step = tile.estimateStep();
   // Cycles per step to bring in a panel, or a tile's rows, from a far cache.
   double panelCost = static_cast<double>(tile.vectors) *
