@@ -24,8 +24,6 @@ static LogicalResult countBytes(KernelOp op, Outline::Kernel &kernel) {
     kernel.bytesWritten = collective->getResultBytes();
     return success();
   }
-  if (op.getElided())
-    return success();
   std::optional<LoweredKernel> lowered = lowerKernel(op);
   if (!lowered)
     return failure();
@@ -106,7 +104,11 @@ LogicalResult OutlineBuilder::addKernel(KernelOp op) {
     outline.values[number].isInPlace = !memory.getDefiningOp<EmptyOp>();
   }
   kernel.endValue = outline.values.size();
-  return countBytes(op, kernel);
+  if (!op.getElided())
+    return countBytes(op, kernel);
+  // Its values are already in their place, so nothing is launched.
+  outline.kernels.pop_back();
+  return success();
 }
 
 LogicalResult OutlineBuilder::build(func::FuncOp function) {

@@ -525,14 +525,16 @@ TEST_F(CompileTest, TheLogSaysWhyItRecordsAndWhatItDrops) {
     function(in, {number});
     return testing::internal::GetCapturedStderr();
   };
-  auto recorded = [](const char *reason) {
+  auto recorded = [](std::string_view reason) {
     return format("latten: recorded a function: ", reason, '\n');
   };
   Tensor x = floats({1}), y = floats({1, 2});
   EXPECT_EQ(logOf({x, y}, 1), recorded("it has no recording"));
   EXPECT_EQ(logOf({x, y}, 2), "");
+  std::string place = x.device().isCPU() ? "" : format(" on ", x.device());
   EXPECT_EQ(logOf({x, floats({1})}, 1),
-            recorded("tensor 1 is float32[1], and was float32[2]"));
+            recorded(format("tensor 1 is float32[1]", place,
+                            ", and was float32[2]", place)));
   EXPECT_EQ(logOf({x, y}, 0.5),
             recorded("number 0 is a float, and was an integer"));
   EXPECT_EQ(logOf({x, y}, -1),
