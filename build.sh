@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 packages=(
   ccache clang-22 cmake libbenchmark-dev libgtest-dev libmlir-22-dev
-  libpthreadpool-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
+  libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build nlohmann-json3-dev python3 zlib1g-dev
   libopenmpi-dev openmpi-bin
 )

@@ -1,7 +1,6 @@
 # The installed package. docs/install.md lists the components.
 include(CMakePackageConfigHelpers)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Latten)
-set(bundled ${CMAKE_INSTALL_LIBDIR}/latten)
 
 # latten_install_headers(GLOB... OPTIONS OPTION...) installs those files of
 # include/latten, and whatever else of Latten's they include.
@@ -55,23 +54,13 @@ install(CODE "if(CMAKE_INSTALL_CONFIG_NAME STREQUAL Release)
 # What needs no LLVM
 #===------------------------------------------------------------------------===#
 
-set_property(TARGET latten APPEND PROPERTY INSTALL_RPATH $ORIGIN/latten)
 install(TARGETS latten EXPORT LattenTargets LIBRARY COMPONENT Library
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-# Users ship it in one folder with pthreadpool.
-set_property(TARGET latten_runtime APPEND PROPERTY
-  INSTALL_RPATH $ORIGIN/latten $ORIGIN)
 install(TARGETS latten_runtime LIBRARY COMPONENT Library)
 if(TARGET latten_mpi)
   set_property(TARGET latten_mpi PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS latten_mpi LIBRARY COMPONENT Library)
 endif()
-if(NOT PTHREADPOOL_LIBRARY MATCHES "\\.a$")
-  install(CODE "file(INSTALL \"${PTHREADPOOL_LIBRARY}\" FOLLOW_SYMLINK_CHAIN
-                  DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${bundled}\")"
-    COMPONENT Library)
-endif()
-latten_install_notice(pthreadpool libpthreadpool-dev)
 latten_install_notice(LLVM llvm-${LLVM_VERSION_MAJOR}-dev)
 
 latten_install_headers(*.h API/*.h OPTIONS COMPONENT Development)
@@ -85,8 +74,6 @@ install(FILES ${PROJECT_BINARY_DIR}/LattenConfig.cmake
               ${PROJECT_BINARY_DIR}/LattenConfigVersion.cmake
   DESTINATION ${package} COMPONENT Development)
 
-set_property(TARGET latten-run latten-opt latten-lsp-server APPEND PROPERTY
-  INSTALL_RPATH $ORIGIN/${LATTEN_LIBRARIES_FROM_TOOLS}/latten)
 install(TARGETS latten-run COMPONENT Tools)
 
 #===------------------------------------------------------------------------===#

@@ -14,10 +14,10 @@ add_latten_library(LattenRuntime
   PlanEncoding.cpp
   Profile.cpp
   Threads.cpp
+  ThreadTeam.cpp
   Transfer.cpp
-  LINK_LIBS LattenSupport Threads::Threads ${PTHREADPOOL_LIBRARY}
+  LINK_LIBS LattenSupport Threads::Threads
             ${CMAKE_DL_LIBS})
-target_include_directories(LattenRuntime PRIVATE ${PTHREADPOOL_INCLUDE_DIR})
 
 # Only this links MPI, and only a process that mpirun has started loads it.
 if(MPI_C_FOUND)

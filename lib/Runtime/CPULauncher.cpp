@@ -2,8 +2,8 @@
 
 #include "CPULauncher.h"
 #include "Exchanger.h"
+#include "ThreadTeam.h"
 #include "latten/Runtime/Profile.h"
-#include "latten/Runtime/Threads.h"
 
 #include "llvm/Support/MathExtras.h"
 
@@ -108,19 +108,17 @@ void Launcher::runBlocks(ArrayRef<Plan::Launch> launches) {
 }
 
 void Launcher::run(Exchanger *exchanger) {
-  team.lead([&] {
-    for (ArrayRef<Plan::Launch> rest = plan.launches; !rest.empty();) {
-      if (exchanger)
-        exchanger->reach(plan.launches.size() - rest.size());
-      ProfileSpan span("kernel", rest.front().name);
-      int64_t count = rest.front().blocks.numLaunches;
-      if (count)
-        runBlocks(rest.take_front(count));
-      else
-        runLaunch(rest.front());
-      rest = rest.drop_front(std::max<int64_t>(count, 1));
-    }
-  });
+  for (ArrayRef<Plan::Launch> rest = plan.launches; !rest.empty();) {
+    if (exchanger)
+      exchanger->reach(plan.launches.size() - rest.size());
+    ProfileSpan span("kernel", rest.front().name);
+    int64_t count = rest.front().blocks.numLaunches;
+    if (count)
+      runBlocks(rest.take_front(count));
+    else
+      runLaunch(rest.front());
+    rest = rest.drop_front(std::max<int64_t>(count, 1));
+  }
 }
 
 void latten::runOnCPU(const Plan &plan,

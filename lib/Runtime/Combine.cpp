@@ -2,6 +2,8 @@
 
 #include "Combine.h"
 
+#include <cmath>
+
 using namespace latten;
 using llvm::ArrayRef;
 
@@ -12,7 +14,7 @@ namespace {
 struct BFloat16 {
   BFloat16(float value) {
     auto word = std::bit_cast<uint32_t>(value);
-    bits = value != value ? 0x7FC0 : (word + 0x7FFF + (word >> 16 & 1)) >> 16;
+    bits = std::isnan(value) ? 0x7FC0 : (word + 0x7FFF + (word >> 16 & 1)) >> 16;
   }
   operator float() const { return std::bit_cast<float>(uint32_t(bits) << 16); }
   uint16_t bits;
@@ -87,10 +89,10 @@ static void combineAs(ReduceOp op, Operands operands) {
         operands, [](Total a, Total b) { return Wrapping(a) * Wrapping(b); });
   case ReduceOp::Max:
     return fold<Element, Total>(
-        operands, [](Total a, Total b) { return a > b || a != a ? a : b; });
+        operands, [](Total a, Total b) { return a > b || std::isnan(a) ? a : b; });
   case ReduceOp::Min:
     return fold<Element, Total>(
-        operands, [](Total a, Total b) { return a < b || a != a ? a : b; });
+        operands, [](Total a, Total b) { return a < b || std::isnan(a) ? a : b; });
   }
 }
 

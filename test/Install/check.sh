@@ -29,11 +29,11 @@ check_program() {
   [[ $("$work/$1/program") == "36 36 caught" ]] || die "$1 gives a wrong result"
 }
 
-# An exported library runs from a folder of three files, once the prefix is gone.
+# An exported library runs from a folder of two files, once the prefix is gone.
 check_export() {
   mkdir "$work/shipped"
   cd "$work/shipped"
-  cp ../prefix/lib*/{liblatten_runtime.so,latten/libpthreadpool.so.*} .
+  cp ../prefix/lib*/liblatten_runtime.so .
   bytes=$(cat ./* | wc -c)
   echo "the runtime: $bytes bytes"
   ((bytes < 1000000)) || die "the runtime is too large"
@@ -63,7 +63,7 @@ archive)
   if nm --dynamic "$library" | grep -E '4llvm|4mlir| (LLVM|llvm|mlir)'; then
     die "the library shares symbols of LLVM or MLIR"
   fi
-  if ldd "$library" bin/* | grep -E 'LLVM|MLIR|not found|pthreadpool.* /(usr|lib)'; then
+  if ldd "$library" bin/* | grep -E 'LLVM|MLIR|not found'; then
     die "the package needs libraries from outside"
   fi
   if grep -rE '#include [<"](llvm|mlir)' include; then

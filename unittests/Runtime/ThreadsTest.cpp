@@ -59,6 +59,15 @@ TEST_F(ThreadsTest, WorkersKeepSubnormals) {
   check(function("add")(tiny, tiny));
 }
 
+TEST_F(ThreadsTest, WorkersThatHaveFallenAsleep) {
+  Tensor steps = arange(10 * LongLength);
+  for (int count : {3, 3, 2, 4}) {
+    setOption(&Options::numThreads, count);
+    EXPECT_EQ(max(steps + count).item<int64_t>(), 10 * LongLength - 1 + count);
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  }
+}
+
 TEST_F(ThreadsTest, CallersOnSeveralThreads) {
   Tensor shared = arange(LongLength) * 2;
   std::vector<std::jthread> callers;
