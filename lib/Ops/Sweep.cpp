@@ -31,13 +31,17 @@ private:
 
   Term whole;
   PooledVector<Part> parts;
+  /// The gradient of a slice without elements, if there is one.
+  Term ofEmptyPart;
 };
 
 } // namespace
 
 void Accumulator::addPart(const TapeStep &slice, Term gradient) {
   Layout base = Layout::dense(slice.operands[0].desc.shape);
-  if (slice.desc.numElements() != 0)
+  if (slice.desc.numElements() == 0)
+    ofEmptyPart = gradient;
+  else
     parts.push_back(
         {*base.apply(slice.kind, slice.attributes, slice.resultIndex),
          gradient});
@@ -84,6 +88,10 @@ Term Accumulator::joinParts(const TensorDesc &desc) const {
 }
 
 Term Accumulator::finish(const TensorDesc &desc) {
+  // The sweep must go on, or a rank whose shard is empty would leave out
+  // collectives that the others record.
+  if (ofEmptyPart && !whole && parts.empty())
+    return ofEmptyPart.emitter->constant(desc, 0);
   if (Term joined = parts.empty() ? Term() : joinParts(desc)) {
     add(joined);
     parts.clear();

@@ -175,6 +175,8 @@ TEST_F(AutogradTest, EmptyTensors) {
         pad(x, {1, 1}, {0, 1}), scatter(x[0], 0, none, x[1])})
     EXPECT_TRUE(holds(grad(sum(y), {x})[0], "float32[2, 0]", {}));
   EXPECT_TRUE(holds(grad(sum(take(w, none)), {w})[0], {0, 0, 0}));
+  sum((w * w)[Slice{1, 1}]).backward();
+  EXPECT_TRUE(holds(w.grad(), {0, 0, 0}));
 }
 
 TEST_F(AutogradTest, HistoryCanBeDeeperThanTheStack) {
