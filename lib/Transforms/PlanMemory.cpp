@@ -211,6 +211,25 @@ void MemoryPlanner::planCollective(KernelOp kernel,
   uses.markRun(kernel);
 }
 
+/// A kernel in front of `user` that gives `value` again. It fills in a
+/// constant, such as the zeros that a gradient is scattered into, without
+/// reading it.
+static KernelOp createCopy(Value value, KernelOp user) {
+  ConstantOp constant;
+  if (auto source = value.getDefiningOp<KernelOp>())
+    constant = source.getYielded()[cast<OpResult>(value).getResultNumber()]
+                   .getDefiningOp<ConstantOp>();
+  OpBuilder builder(user);
+  return createKernel(builder, user.getLoc(), value.getType(),
+                      constant ? ValueRange() : ValueRange(value),
+                      [&](OpBuilder &inner, ValueRange arguments) -> Value {
+                        if (constant)
+                          return inner.clone(*constant)->getResult(0);
+                        return CopyOp::create(inner, user.getLoc(),
+                                              arguments[0]);
+                      });
+}
+
 LogicalResult MemoryPlanner::plan(KernelOp kernel) {
   if (std::optional<Collective> collective = kernel.getCollective()) {
     planCollective(kernel, *collective);
@@ -233,12 +252,7 @@ LogicalResult MemoryPlanner::plan(KernelOp kernel) {
   uses.markRun(kernel);
 
   if (needsCopy) {
-    OpBuilder builder(kernel);
-    KernelOp copy = createKernel(
-        builder, kernel.getLoc(), into[0].getType(), into[0],
-        [&](OpBuilder &inner, ValueRange arguments) -> Value {
-          return CopyOp::create(inner, kernel.getLoc(), arguments[0]);
-        });
+    KernelOp copy = createCopy(into[0], kernel);
     copy.getIntoMutable().assign(allocate(copy, into[0].getType()));
     // The kernel's own reads still go to the original.
     into[0] = copy.getResult(0);

@@ -1,5 +1,6 @@
 //===- SinkPermutes.cpp - Keeps values in the order they are made in ------===//
 
+#include "IREmitter.h"
 #include "Utils.h"
 #include "latten/Transforms/Passes.h"
 
@@ -79,9 +80,63 @@ bool PermuteSinker::run(func::FuncOp function) {
   return hasChanged;
 }
 
+/// Whether `value` is another with its last two axes swapped.
+static bool isTranspose(Value value) {
+  auto permute = value.getDefiningOp<PermuteOp>();
+  if (!permute || permute.getOrder().size() < 2)
+    return false;
+  SmallVector<int64_t> order(permute.getOrder());
+  std::swap(order.end()[-1], order.end()[-2]);
+  return llvm::is_sorted(order);
+}
+
+/// The transpose of `value` as a product of its own, if nothing else needs it.
+static Term swapFactors(IREmitter &emitter, Value value) {
+  if (!value.hasOneUse())
+    return {};
+  if (auto cast = value.getDefiningOp<CastOp>()) {
+    Term swapped = swapFactors(emitter, cast.getInput());
+    return swapped ? terms::convert(swapped, getDesc(value).dtype) : Term();
+  }
+  auto product = value.getDefiningOp<MatmulOp>();
+  if (!product)
+    return {};
+  auto transpose = [&](Value factor) {
+    return isTranspose(factor)
+               ? emitter.wrap(factor.getDefiningOp()->getOperand(0))
+               : terms::transpose(emitter.wrap(factor));
+  };
+  Term swapped = terms::apply(OpKind::Matmul, {transpose(product.getRhs()),
+                                               transpose(product.getLhs())});
+  emitter.unwrap(swapped).getDefiningOp()->setDiscardableAttrs(
+      product->getDiscardableAttrDictionary());
+  return swapped;
+}
+
+/// A kernel stores a product row by row, so writing its transpose would take a
+/// copy. The gradient of a linear layer's weight goes into its bucket so.
+static bool untransposeWrites(func::FuncOp function) {
+  bool hasChanged = false;
+  for (WriteOp write : function.getOps<WriteOp>()) {
+    Value value = write.getValue();
+    if (!isTranspose(value) || !value.hasOneUse() ||
+        !llvm::is_sorted(write.getStrides(), std::greater()))
+      continue;
+    Value product = value.getDefiningOp()->getOperand(0);
+    IREmitter emitter(write);
+    if (Term swapped = swapFactors(emitter, product)) {
+      write.getValueMutable().assign(emitter.unwrap(swapped));
+      hasChanged = true;
+    }
+  }
+  return hasChanged;
+}
+
 namespace {
 struct SinkPermutesPass : latten::impl::SinkPermutesPassBase<SinkPermutesPass> {
   void runOnOperation() override {
+    if (untransposeWrites(getOperation()))
+      eraseDeadOps(getOperation());
     if (PermuteSinker().run(getOperation()))
       eraseDeadOps(getOperation());
   }

@@ -112,3 +112,16 @@ func.func @scan_is_kept(%x: !row) -> (tensor<128xf32>, !row) {
   %1 = lazy.concat %x, %0 axis 0 : !row, !row -> tensor<128xf32>
   return %1, %0 : tensor<128xf32>, !row
 }
+
+// A constant that must outlive its update is filled in again.
+// CHECK-LABEL: @shared_constant
+// CHECK: lazy.constant
+// CHECK-NOT: lazy.copy
+// CHECK: lazy.constant
+// CHECK-NOT: lazy.copy
+// CHECK: lazy.write
+func.func @shared_constant(%row: tensor<64xf32>) -> (!grid, !grid) {
+  %zeros = lazy.constant dense<0.0> : !grid
+  %0 = lazy.write %row into %zeros offset 64 strides [1] : tensor<64xf32> into !grid
+  return %0, %zeros : !grid, !grid
+}

@@ -66,7 +66,8 @@ def SinkPermutesPass : Lazy_Pass<"lazy-sink-permutes"> {
   let description = [{
     A pointwise op on the permuted result of a product or a reduction moves in
     front of the permutation. It can then be that kernel's epilogue, and a chain
-    of convolutions keeps its channels innermost.
+    of convolutions keeps its channels innermost. A product that is only written
+    transposed, as into a bucket of gradients, swaps its factors instead.
   }];
 }
 
