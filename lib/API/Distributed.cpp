@@ -4,12 +4,16 @@
 
 #include "latten/Runtime/Group.h"
 #include "latten/Trace/OwedCollectives.h"
+#include "latten/Trace/Program.h"
 
+#include <cstdlib>
 #include <iostream>
 #include <thread>
 #include <unistd.h>
 
 using namespace latten;
+
+static constinit std::atomic<bool> hasPeers = false;
 
 /// Runs the collectives that this rank still owes. Nobody is left to catch an
 /// error, so it is printed.
@@ -25,30 +29,50 @@ static bool settleAtExit() {
   return isWell;
 }
 
-static Group &joinGroup() {
-  static Group &group = []() -> Group & {
-    Group &joined = Group::get();
-    if (joined.size() > 1)
-      joined.setExitHook(settleAtExit);
-    Options options = getOptions();
-    if (options.numThreads == 0 && joined.getShareOfCPUs() != 0) {
-      options.numThreads = joined.getShareOfCPUs();
-      setOptions(options);
-    }
-    return joined;
-  }();
-  // Settling may compile. Only the main thread's objects are destroyed before
-  // all static ones, but MLIR's among them may be gone, so it takes a new
-  // thread.
-  struct Settler {
-    ~Settler() {
-      if (group.size() > 1 && gettid() == getpid() &&
-          OwedCollectives::count() > 0)
-        std::thread(settleAtExit).join();
+/// A rank that fails must not wait for the others, whom the launcher will end.
+/// Settling may compile, and MLIR's objects for this thread are gone by now, so
+/// it takes a new one.
+static void settleUnlessFailing(int status, void *) {
+  if (status == 0 && OwedCollectives::count() > 0)
+    std::thread(settleAtExit).join();
+}
+
+/// `exit` destroys its thread's objects first. A handler that is added then is
+/// the first to run, while the compiler's static objects still exist. This also
+/// runs at load, since the main thread may leave all collectives to others.
+[[gnu::constructor]] static void watchForExit() {
+  struct Watch {
+    ~Watch() {
+      if (hasPeers && gettid() == getpid())
+        on_exit(settleUnlessFailing, nullptr);
     }
   };
-  static thread_local Settler settler;
+  static thread_local Watch watch;
+}
+
+static Group &startGroup() {
+  Group &group = Group::get();
+  hasPeers = group.size() > 1;
+  if (hasPeers)
+    group.setExitHook(settleAtExit);
+  Options options = getOptions();
+  if (options.numThreads == 0 && group.getShareOfCPUs() != 0) {
+    options.numThreads = group.getShareOfCPUs();
+    setOptions(options);
+  }
   return group;
+}
+
+static Group &joinGroup() {
+  static constinit std::atomic<Group *> joined = nullptr;
+  if (!joined) [[unlikely]] {
+    // A fork must not catch another thread within this static's guard.
+    RunScope forksWait;
+    static Group &group = startGroup();
+    joined = &group;
+  }
+  watchForExit();
+  return *joined;
 }
 
 void distributed::init() { joinGroup(); }

@@ -4,13 +4,13 @@
 #include "Driver.h"
 #include "Transfer.h"
 
+#include "latten/Runtime/Fork.h"
 #include "latten/Runtime/Threads.h"
 #include "latten/Support/Format.h"
 
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
-#include <pthread.h>
 #include <unistd.h>
 
 using namespace latten;
@@ -73,10 +73,7 @@ Group::Group() {
   transport = startTransport(leave);
   shareOfCPUs = findShareOfCPUs(*transport);
   on_exit(leaveAtExit, nullptr);
-  pthread_atfork(nullptr, nullptr, [] {
-    get().problem = "this process is the child of a fork, and so is no rank";
-    get().exitHook = nullptr;
-  });
+  setForkHandlers(ForkStage::Group, {.inChild = leaveInChild});
 }
 
 Group &Group::get() {
@@ -102,6 +99,16 @@ void Group::leave() {
     // MPI has failed, and so no rank can be told.
   }
   group.problem = "MPI has been finalized";
+}
+
+/// A fork cannot wait for the lock, which a thread in `leave` keeps until all
+/// ranks exit. So the child starts afresh with what it guards.
+void Group::leaveInChild() {
+  Group &group = get();
+  new (&group.mutex) std::mutex;
+  new (&group.problem)
+      std::string("this process is the child of a fork, and so is no rank");
+  group.exitHook = nullptr;
 }
 
 /// A rank that fails does not finalize MPI, so the launcher ends the job.

@@ -1,25 +1,31 @@
 //===- OwedCollectives.cpp - What other ranks wait for --------------------===//
 
 #include "latten/Trace/OwedCollectives.h"
+#include "latten/Runtime/Fork.h"
 
 #include <deque>
 #include <mutex>
-#include <pthread.h>
 
 using namespace latten;
 
 struct OwedCollectives::List {
   /// Never destroyed, since it is settled at exit.
   static List &get() {
-    static List *list = [] {
-      // The child of a fork is no rank, and owes nothing.
-      pthread_atfork(nullptr, nullptr, [] {
-        new (&get()) List;
-        numOwed = 0;
-      });
-      return new List;
-    }();
+    static auto *list = new List;
     return *list;
+  }
+
+  /// The child of a fork is no rank, and owes nothing. It leaks the nodes,
+  /// since freeing borrowed memory would run its owner's code within `fork`.
+  [[gnu::constructor]] static void prepareForForks() {
+    auto inChild = [] {
+      new (&get().nodes) std::deque<Ref<Node>>;
+      numOwed = 0;
+      get().mutex.unlock();
+    };
+    setForkHandlers(
+        ForkStage::OwedCollectives,
+        {[] { get().mutex.lock(); }, [] { get().mutex.unlock(); }, inChild});
   }
 
   std::mutex mutex;

@@ -69,6 +69,16 @@ TEST_F(ForkTest, WhileThreadsRunPrograms) {
   });
 }
 
+TEST_F(ForkTest, WhileThreadsOweCollectives) {
+  auto isRight = [] {
+    return distributed::allReduce(fromVector<float>({3})).item<int>() == 3;
+  };
+  ASSERT_TRUE(isRight());
+  for (int thread = 0; thread < 2; ++thread)
+    keepBusy([=] { EXPECT_TRUE(isRight()); });
+  checkChildren(40, isRight);
+}
+
 TEST_F(ForkTest, WhileThreadsCompileAndExit) {
   // Each size is a new plan.
   static std::atomic<int64_t> nextSize = 10;

@@ -20,6 +20,8 @@ enum class ForkStage : uint8_t {
   Functors,
   /// Waits until no program runs. That frees the compiler and the workers.
   Programs,
+  OwedCollectives,
+  Group,
   Workers,
   Driver,
   Settings,
@@ -39,7 +41,8 @@ struct ForkHandlers {
   void (*inChild)() = nullptr;
 };
 
-/// To be called while the library is loaded, before any thread can use it.
+/// To be called while the library is loaded, before any thread can use it. For
+/// a stage after `Programs`, it is enough that forks are kept waiting.
 void setForkHandlers(ForkStage stage, ForkHandlers handlers);
 
 /// The handlers for one lock, which the lambda `GetLock` gives.

@@ -18,7 +18,8 @@ class Transport;
 /// destroyed.
 class Group {
 public:
-  /// Starts MPI at the first call, if a launcher has started this process.
+  /// Starts MPI at the first call, if a launcher has started this process. The
+  /// caller must keep forks waiting meanwhile, as a program does.
   static Group &get();
 
   int getRank() const;
@@ -35,6 +36,7 @@ private:
   Group();
   static void leave();
   static void leaveAtExit(int status, void *);
+  static void leaveInChild();
 
   /// Null in a group of one.
   Transport *transport = nullptr;
