@@ -1,8 +1,9 @@
 // RUN: latten-opt %s --lazy-to-linalg | %{run-upstream} | FileCheck %s
 
-// Every primitive has a lowering.
+// Every primitive has a lowering, but for the collectives.
 // RUN: sed -e '/lazy.grad/d' -e 's/%%0#1 : tensor<3xf64>/%%arg1 : tensor<3xf64>/' \
-// RUN:     -e '/lazy.plan/,/^  }/d' %S/../Dialect/syntax.mlir \
+// RUN:     -e '/lazy.plan/,/^  }/d' -e '/@collectives/,/^  }/d' \
+// RUN:     %S/../Dialect/syntax.mlir \
 // RUN:   | latten-opt --lazy-convert-to-linalg | mlir-opt | not grep lazy
 
 !grid = tensor<2x3xf32>

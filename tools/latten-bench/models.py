@@ -31,7 +31,7 @@ PROMPT = np.arange(1000, 1016)
 # Two ranks of one thread each, which talk only within this machine.
 MPIRUN = """mpirun -n 2 --allow-run-as-root --map-by hwthread --bind-to hwthread
     --use-hwthread-cpus --mca btl self,vader --mca oob_tcp_if_include lo
-    -x OMP_NUM_THREADS=1 -x LATTEN_NUM_THREADS=1 -x GLOO_SOCKET_IFNAME=lo""".split()
+    -x OMP_NUM_THREADS=1 -x LATTEN_NUM_THREADS=1 -x GLOO_SOCKET_IFNAME=lo"""
 
 
 class Bench:
@@ -53,7 +53,7 @@ class Bench:
             command = [self.options.bin / "latten-bench-models", variant]
         if case == "train-ranks":
             ours = [self.options.bin / "latten-bench-models", case]
-            command = [*MPIRUN, *(ours if is_ours else command)]
+            command = [*MPIRUN.split(), *(ours if is_ours else command)]
         command += [
             weights,
             source,

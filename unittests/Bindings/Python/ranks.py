@@ -138,11 +138,18 @@ def gradients():
 
     for op in "sum", "mean", "prod", "max":
         fold = getattr(lt, op)
-        check(lambda x, op=op: dist.all_reduce(x, op), lambda x, _, f=fold: f(x, axis=0))
+        check(
+            lambda x, op=op: dist.all_reduce(x, op), lambda x, _, f=fold: f(x, axis=0)
+        )
     sections = dist.even_sections(7)
     check(
         lambda x: dist.reduce_scatter(x, "min"),
         lambda x, rank: lt.split_by_ref(lt.min(x, axis=0), sections)[rank],
+    )
+    # Only rank 0 has an element of this, but all must take part in its gradient.
+    check(
+        lambda x: dist.shard_of(dist.all_reduce(x[:1])),
+        lambda x, rank: lt.sum(x[:, :1], axis=0)[rank:],
     )
     check(dist.all_gather, lambda x, _: lt.reshape(x, (-1,)))
     check(lambda x: dist.broadcast(x, SIZE - 1), lambda x, _: x[-1])
@@ -209,6 +216,52 @@ def ranks_read_as_they_like():
             y, expected = kept.pop(dice.integers(len(kept)))
             assert y.item() == expected
     assert all(y.item() == expected for y, expected in reversed(kept))
+
+
+def random_programs():
+    """Collectives among views and writes, beside NumPy on the data of all ranks."""
+
+    def gather_in_place(x, model):
+        sections = dist.even_sections(len(x))
+        dist.shard_of(x)[...] += RANK
+        x[...] = dist.all_gather(dist.shard_of(x), sections=sections)
+        owners = np.repeat(range(SIZE), sections)
+        model[...] = model[owners, np.arange(len(owners))] + owners
+
+    def scatter_in_place(x, model):
+        dist.shard_of(x)[...] = dist.reduce_scatter(x)
+        owners = np.repeat(range(SIZE), dist.even_sections(len(x)))
+        model[owners, np.arange(len(owners))] = model.sum(0)
+
+    def broadcast_in_place(x, model):
+        x[...] = dist.broadcast(x, SIZE - 1)
+        model[...] = model[-1]
+
+    def join(x, model):
+        parts = np.broadcast_arrays(model.sum(0), model[0], model)
+        return lt.concat([dist.all_reduce(x), dist.broadcast(x), x]), np.hstack(parts)
+
+    steps = [
+        gather_in_place,
+        scatter_in_place,
+        broadcast_in_place,
+        join,
+        lambda x, model: (x[1:], model[:, 1:]),
+        lambda x, model: (lt.flip(x), model[:, ::-1]),
+        lambda x, model: (lt.cumulative_sum(x), model.cumsum(1)),
+    ]
+    dice = np.random.default_rng(RANK)
+    for size in [0, 1, 2, 7, 5000] * 3:
+        model = rng.integers(-9, 9, (SIZE, size))
+        pool = [(lt.asarray(model[RANK]), model)]
+        for step in rng.choice(steps, 12):
+            pool += filter(None, [step(*pool[rng.integers(len(pool))])])
+            if len(pool) > 1 and rng.random() < 0.4:
+                del pool[rng.integers(len(pool))]
+            if dice.random() < 0.15:
+                lt.materialize(pool[dice.integers(len(pool))][0])
+        for x, model in pool:
+            assert_array_equal(x, model[RANK])
 
 
 def each_runs_once():
@@ -324,6 +377,8 @@ def an_unread_disagreement():
 
 
 def one_rank_raises():
+    """It does not wait for the others to settle what it owes."""
+    dist.all_reduce(lt.ones(1))
     if RANK == 1:
         raise RuntimeError("on purpose")
     time.sleep(600)

@@ -14,8 +14,11 @@ import pytest
 from test_examples import find_program
 
 RANKS = sys.executable, "-B", Path(__file__).with_name("ranks.py")
+STARTS = sys.executable, "-B", Path(__file__).with_name("rank_starts.py")
 # Far longer than any job takes, so that a deadlock fails.
 TIMEOUT = 300
+# For mpirun to end a job, on a busy machine.
+PROMPTLY = 20
 
 VALUES = ["types", "halves_round_once", "shards", "any_operand", "no_copies"]
 ORDER = ["laziness", "ranks_read_as_they_like", "each_runs_once"]
@@ -67,7 +70,14 @@ def test_collectives():
 def test_laziness_does_not_deadlock():
     waits = "any_wait_pays_what_is_owed", "owed_work_is_bounded", "threads_read"
     ends = "a_child_is_no_rank", "exit_pays_what_is_owed"
-    run(*launch(3), *RANKS, *ORDER, *waits, *ends)
+    run(*launch(3), *RANKS, *ORDER, "random_programs", *waits, *ends)
+
+
+@pytest.mark.parametrize(
+    "start", ["the_program_owns_mpi", "only_a_thread_joins", "fork_while_joining"]
+)
+def test_other_ways_to_start(start):
+    run(*launch(2), *STARTS, start)
 
 
 def test_training_over_tcp():
@@ -75,8 +85,9 @@ def test_training_over_tcp():
     run(*launch(2, "tcp"), *RANKS, *TRAINING, *others, "cores_are_shared")
 
 
-def test_training_on_four_ranks():
-    run(*launch(4), *RANKS, *TRAINING, "cores_are_shared")
+@pytest.mark.parametrize("count", [3, 4])
+def test_training_on_more_ranks(count):
+    run(*launch(count), *RANKS, *TRAINING, "data_parallel", "cores_are_shared")
 
 
 @pytest.mark.skipif(not lt.cuda_device_count(), reason="there is no CUDA driver")
@@ -123,7 +134,7 @@ def test_a_killed_rank_ends_the_job(tmp_path):
                 shown += byte
             children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text()
             os.kill(int(children.split()[-1]), signal.SIGKILL)
-            job.communicate(timeout=TIMEOUT)
+            job.communicate(timeout=PROMPTLY)
         finally:
             job.terminate()
     assert job.returncode == 128 + signal.SIGKILL

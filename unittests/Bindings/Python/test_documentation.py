@@ -33,7 +33,9 @@ lt.exp("wrong")  # type: ignore[arg-type]
 """
 
 
-@pytest.mark.parametrize("page", ["python.md", "compile.md", "models.md", "distributed.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "compile.md", "models.md", "distributed.md"]
+)
 def test_the_manual_runs(page):
     outcome = doctest.testfile(str(DOCS / page), module_relative=False)
     assert outcome.attempted
