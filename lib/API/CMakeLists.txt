@@ -23,6 +23,7 @@ add_library(latten SHARED
   Module.cpp
   MultiheadAttention.cpp
   NN.cpp
+  NoExitDestructors.cpp
   Normalization.cpp
   Number.cpp
   Optim.cpp
@@ -66,7 +67,8 @@ add_custom_command(TARGET latten PRE_LINK
   VERBATIM)
 set_property(TARGET latten APPEND PROPERTY LINK_DEPENDS ${lister})
 target_link_options(latten PRIVATE LINKER:--version-script=${exports}
-  LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  LINKER:-Bsymbolic-functions LINKER:--no-undefined
+  LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
 target_compile_features(latten PUBLIC cxx_std_20)
 target_include_directories(latten PUBLIC

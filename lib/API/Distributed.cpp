@@ -8,7 +8,6 @@
 
 #include <cstdlib>
 #include <iostream>
-#include <thread>
 #include <unistd.h>
 
 using namespace latten;
@@ -30,15 +29,13 @@ static bool settleAtExit() {
 }
 
 /// A rank that fails must not wait for the others, whom the launcher will end.
-/// Settling may compile, and MLIR's objects for this thread are gone by now, so
-/// it takes a new one.
 static void settleUnlessFailing(int status, void *) {
   if (status == 0 && OwedCollectives::count() > 0)
-    std::thread(settleAtExit).join();
+    settleAtExit();
 }
 
 /// `exit` destroys its thread's objects first. A handler that is added then is
-/// the first to run, while the compiler's static objects still exist. This also
+/// the first to run, while the program's static objects still exist. This also
 /// runs at load, since the main thread may leave all collectives to others.
 [[gnu::constructor]] static void watchForExit() {
   struct Watch {

@@ -7,6 +7,8 @@
 #include "latten/Runtime/GPU.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -16,6 +18,9 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Pass.h"
 #include "llvm/PassInfo.h"
+#include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Scalar.h"
@@ -85,8 +90,38 @@ private:
   TargetMachine &machine;
 };
 
-Backend::Backend() : context(std::make_unique<LLVMContext>()) {
+namespace {
+struct FatalError {
+  std::string reason;
+};
+} // namespace
+
+/// Whether this thread is in the code generator, and can leave it by throwing.
+static constinit thread_local bool isGenerating = false;
+
+/// If this returns, LLVM ends the process.
+static void handleFatalError(void *, const char *reason, bool) {
+  if (isGenerating)
+    throw FatalError{reason};
+  errs() << "LLVM ERROR: " << reason << '\n';
+}
+
+static void handleDiagnostic(const DiagnosticInfo *diagnostic, void *) {
+  if (diagnostic->getSeverity() != DS_Error)
+    return;
+  std::string text;
+  raw_string_ostream stream(text);
+  DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+  reportFatalInternalError(text.c_str());
+}
+
+Backend::Backend() { startContext(); }
+
+void Backend::startContext() {
+  context = std::make_unique<LLVMContext>();
   context->setDiscardValueNames(true);
+  context->setDiagnosticHandlerCallBack(handleDiagnostic);
 }
 
 Backend::~Backend() = default;
@@ -94,6 +129,7 @@ Backend::~Backend() = default;
 Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
   static std::once_flag once;
   std::call_once(once, [] {
+    install_fatal_error_handler(handleFatalError);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
@@ -172,7 +208,8 @@ void Backend::prepare(Module &module) {
   }
 }
 
-Expected<std::string> Backend::generate(Module &module, CodeGenFileType type) {
+Expected<std::string> Backend::generate(std::unique_ptr<Module> module,
+                                        CodeGenFileType type) {
   std::unique_ptr<Pipeline> toAssembly;
   std::unique_ptr<Pipeline> &pipeline =
       type == CodeGenFileType::ObjectFile ? toObject : toAssembly;
@@ -182,5 +219,19 @@ Expected<std::string> Backend::generate(Module &module, CodeGenFileType type) {
       return createStringError("LLVM cannot write this kind of file");
     pipeline = std::move(built);
   }
-  return pipeline->generate(module);
+  const void *stackTrace = SavePrettyStackState();
+  SaveAndRestore mayThrow(isGenerating, true);
+  try {
+    return pipeline->generate(*module);
+  } catch (const FatalError &error) {
+    // LLVM's frames have run no destructors, so nothing that they were using
+    // can be used or destroyed.
+    RestorePrettyStackState(stackTrace);
+    BuryPointer(std::move(module));
+    BuryPointer(std::move(pipeline));
+    BuryPointer(std::move(toObject));
+    BuryPointer(std::move(context));
+    startContext();
+    return createStringError("LLVM failed: " + error.reason);
+  }
 }

@@ -1,6 +1,7 @@
 add_latten_library(LattenJIT
   Backend.cpp
   BuildId.cpp
+  CacheEntry.cpp
   CompileLog.cpp
   Compiler.cpp
   CSource.cpp
@@ -21,6 +22,7 @@ add_latten_library(LattenJIT
   PerfMap.cpp
   PlanCache.cpp
   ReadPlan.cpp
+  Reproducer.cpp
   Session.cpp
   SharedLibrary.cpp
   SizeHistory.cpp

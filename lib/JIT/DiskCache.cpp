@@ -2,14 +2,12 @@
 
 #include "DiskCache.h"
 #include "BuildId.h"
+#include "CacheEntry.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/LEB128.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Support/xxhash.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -30,48 +28,6 @@ static constexpr time_t SecondsBetweenTouches = 3600;
 static constexpr StringLiteral EntryPrefix = "latten-kernel-";
 /// Has a byte for each block that was written since the last eviction.
 static constexpr char TallyName[] = "latten-tally";
-
-//===----------------------------------------------------------------------===//
-// The contents of an entry
-//===----------------------------------------------------------------------===//
-
-static constexpr size_t DigestSize = 32;
-
-static std::string digest(StringRef bytes) {
-  XXH128_hash_t hash = xxh3_128bits(arrayRefFromStringRef(bytes));
-  return utohexstr(hash.high64, true, 16) + utohexstr(hash.low64, true, 16);
-}
-
-/// A digest of the rest, and then the key and each part after its length.
-static std::string encode(StringRef key, const KernelCode &code) {
-  std::string fields;
-  raw_string_ostream stream(fields);
-  auto add = [&](StringRef field) {
-    encodeULEB128(field.size(), stream);
-    stream << field;
-  };
-  add(key);
-  for_each(code, add);
-  return digest(fields) + fields;
-}
-
-static std::optional<KernelCode> decode(StringRef key, StringRef bytes) {
-  StringRef fields = bytes.substr(DigestSize);
-  if (digest(fields) != bytes.take_front(DigestSize))
-    return std::nullopt;
-  DataExtractor reader(fields, /*IsLittleEndian=*/true, /*AddressSize=*/8);
-  DataExtractor::Cursor cursor(0);
-  auto next = [&] {
-    return reader.getBytes(cursor, reader.getULEB128(cursor));
-  };
-  bool isSameKey = next() == key;
-  KernelCode code;
-  while (cursor && !reader.eof(cursor))
-    code.emplace_back(next());
-  if (errorToBool(cursor.takeError()) || !isSameKey || code.empty())
-    return std::nullopt;
-  return code;
-}
 
 //===----------------------------------------------------------------------===//
 // Files
@@ -211,7 +167,7 @@ std::optional<KernelCode> DiskCache::find(StringRef key) const {
     return std::nullopt;
   if (time(nullptr) - status.st_mtime > SecondsBetweenTouches)
     futimens(file.get(), nullptr);
-  return decode(fullKey, bytes);
+  return decodeCacheEntry(fullKey, bytes);
 }
 
 void DiskCache::insert(StringRef key, const KernelCode &code) const {
@@ -222,7 +178,7 @@ void DiskCache::insert(StringRef key, const KernelCode &code) const {
   if (!folder)
     return;
   std::string fullKey = prefix + key.str();
-  std::string bytes = encode(fullKey, code);
+  std::string bytes = encodeCacheEntry(fullKey, code);
   uint64_t slack = maxBytes / SlackDivisor;
   uint64_t blocks = bytes.size() / BlockBytes + 1;
   PrivateFile tally = folder.open(TallyName, O_WRONLY | O_CREAT | O_APPEND);

@@ -117,9 +117,10 @@ Expected<std::string> KernelCompiler::emit(ModuleOp module,
   backend->prepare(**translated);
   if (output == Compiler::Output::LLVM)
     return llvm::formatv("{0}", **translated).str();
-  return backend->generate(**translated, output == Compiler::Output::Object
-                                             ? CodeGenFileType::ObjectFile
-                                             : CodeGenFileType::AssemblyFile);
+  return backend->generate(std::move(*translated),
+                           output == Compiler::Output::Object
+                               ? CodeGenFileType::ObjectFile
+                               : CodeGenFileType::AssemblyFile);
 }
 
 KernelCompiler::Job
@@ -173,9 +174,9 @@ llvm::Error KernelCompiler::runJob(Job &job, size_t worker) {
       target.isGPU && verifies ? llvm::formatv("{0}", *translated).str() : "";
   if (llvm::Error error =
           backend
-              ->generate(*translated, target.isGPU
-                                          ? CodeGenFileType::AssemblyFile
-                                          : CodeGenFileType::ObjectFile)
+              ->generate(std::move(translated),
+                         target.isGPU ? CodeGenFileType::AssemblyFile
+                                      : CodeGenFileType::ObjectFile)
               .moveInto(job.code))
     return error;
   if (!text.empty())

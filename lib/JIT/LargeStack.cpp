@@ -3,6 +3,8 @@
 #include "LargeStack.h"
 #include "latten/Support/Format.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 #include <unistd.h>
 
 using namespace latten;
@@ -43,10 +45,17 @@ static bool hasEnoughStack() {
   return left >= EnoughStackBytes && left <= size;
 }
 
+/// Whether `exit` has destroyed the main thread's objects, MLIR's among them.
+static bool isExiting() {
+  static constinit bool hasEnded = false;
+  static thread_local llvm::scope_exit watch([] { hasEnded = true; });
+  return hasEnded;
+}
+
 void latten::runOnLargeStack(llvm::function_ref<void()> work) {
   // MLIR's thread-local caches take a lock when their thread ends, which a fork
   // could leave held. The main thread ends only with the process.
-  if (gettid() == getpid() && hasEnoughStack())
+  if (gettid() == getpid() && !isExiting() && hasEnoughStack())
     return work();
   if (!CompilerThread(work).hasStarted())
     fail<Error::Kind::Memory>("cannot start a thread for the compiler");

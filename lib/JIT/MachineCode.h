@@ -36,13 +36,15 @@ public:
   llvm::LLVMContext &getContext() { return *context; }
   /// Gives `module` this target, and the little optimization that it needs.
   void prepare(llvm::Module &module);
-  /// The object file or assembly of a prepared module.
-  llvm::Expected<std::string> generate(llvm::Module &module,
+  /// The object file or assembly of a prepared module. After an error that
+  /// LLVM calls fatal, there is a new context.
+  llvm::Expected<std::string> generate(std::unique_ptr<llvm::Module> module,
                                        llvm::CodeGenFileType type);
 
 private:
   class Pipeline;
   Backend();
+  void startContext();
 
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::TargetMachine> machine;

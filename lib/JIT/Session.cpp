@@ -4,6 +4,7 @@
 #include "Import.h"
 #include "KeyFamily.h"
 #include "LargeStack.h"
+#include "Reproducer.h"
 #include "latten/Runtime/Counters.h"
 #include "latten/Runtime/Profile.h"
 #include "latten/Support/Format.h"
@@ -43,10 +44,20 @@ struct Session::Context {
                                           });
     llvm::Expected<Plan> plan =
         compiler->compile(*importProgram(context, key, varying));
-    if (plan || diagnostics.empty())
+    if (plan)
       return plan;
-    return llvm::joinErrors(plan.takeError(),
-                            llvm::createStringError(diagnostics));
+    std::string message = llvm::toString(plan.takeError());
+    if (!diagnostics.empty())
+      message += '\n' + diagnostics;
+    // A dump has the program already, and may itself be what has failed.
+    if (options.dumpDirectory.empty()) {
+      llvm::Expected<std::string> path =
+          writeReproducer(*importProgram(context, key, varying), options);
+      message += path ? "\nto repeat it: latten-opt --run-reproducer " + *path
+                      : "\nits IR could not be saved: " +
+                            llvm::toString(path.takeError());
+    }
+    return llvm::createStringError(message);
   }
 };
 
