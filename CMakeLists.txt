@@ -7,6 +7,7 @@ option(LATTEN_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LATTEN_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(LATTEN_ENABLE_ASSERTIONS "Keep assertions in optimized builds" OFF)
 option(LATTEN_STATIC_LLVM "Put LLVM inside liblatten and latten-run" ON)
+set(LATTEN_SANITIZERS "" CACHE STRING "What to pass to Clang's -fsanitize")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -18,6 +19,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+if(LATTEN_SANITIZERS)
+  add_compile_options(-fsanitize=${LATTEN_SANITIZERS} -fno-sanitize-recover=all)
+  # A shared runtime leaves no symbol of a library undefined, and Python can
+  # preload it.
+  add_link_options(-fsanitize=${LATTEN_SANITIZERS} -shared-libsan
+    -frtlib-add-rpath)
+endif()
 
 find_package(MLIR 22.1 REQUIRED CONFIG)
 find_package(Threads REQUIRED)

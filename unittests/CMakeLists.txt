@@ -98,6 +98,10 @@ add_latten_unittest(LattenProgramTests
   Transforms/RandomProgramTest.cpp
   LINK_LIBS LattenTestHarness)
 
+add_latten_unittest(LattenEnduranceTest
+  Runtime/EnduranceTest.cpp
+  LINK_LIBS LattenTestHarness)
+
 # What models are made of.
 add_latten_unittest(LattenModelTests
   API/ModuleTest.cpp
@@ -117,6 +121,16 @@ add_latten_unittest(LattenCacheTests
   JIT/DiskCacheTest.cpp
   JIT/KernelCompilerTest.cpp
   LINK_LIBS LattenTestHarness LattenWorkloads)
+
+# It breaks the compiler from inside.
+add_latten_unittest(LattenCompilerFailureTest
+  JIT/CompilerFailureTest.cpp
+  LINK_LIBS LattenJIT LattenTestProcess)
+add_dependencies(LattenCompilerFailureTest latten-opt)
+target_include_directories(LattenCompilerFailureTest PRIVATE
+  ${PROJECT_SOURCE_DIR}/lib)
+target_compile_definitions(LattenCompilerFailureTest PRIVATE
+  LATTEN_OPT="$<TARGET_FILE:latten-opt>")
 
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests
@@ -162,9 +176,11 @@ add_latten_unittest(LattenCallFirstTest ${call} ${register}
 add_latten_unittest(LattenRegisterFirstTest ${register} ${call}
   LINK_LIBS Latten::latten)
 
+add_subdirectory(Fuzzers)
 add_subdirectory(Simulator)
 include(GPU.cmake)
 
 if(LATTEN_BUILD_PYTHON)
   add_subdirectory(Bindings/Python)
+  add_subdirectory(RandomPrograms)
 endif()

@@ -27,6 +27,8 @@ struct Function {
   double maxUlps;
   Tensor (*compute)(const Tensor &x, const Tensor &y);
   Exact (*reference)(Exact x, Exact y);
+  /// For a function of one operand. It is quicker, and enough for float32.
+  double (*inDouble)(double x) = nullptr;
 };
 
 void PrintTo(const Function &function, std::ostream *stream) {
@@ -40,15 +42,21 @@ Exact flooredRemainder(Exact x, Exact y) {
   return (rest < 0) == (y < 0) ? rest : rest + y;
 }
 
-#define FUNCTION(name, maxUlps, call, reference)                               \
+#define UNARY_AS(name, maxUlps, reference)                                     \
   Function {                                                                   \
-    #name, maxUlps, [](const Tensor &x, const Tensor &y) { return call; },     \
+    #name, maxUlps,                                                            \
+        [](const Tensor &x, const Tensor &) { return latten::name(x); },       \
+        [](Exact x, Exact) { return reference; },                              \
+        [](double x) { return reference; }                                     \
+  }
+#define BINARY_AS(name, maxUlps, reference)                                    \
+  Function {                                                                   \
+    #name, maxUlps,                                                            \
+        [](const Tensor &x, const Tensor &y) { return latten::name(x, y); },   \
         [](Exact x, Exact y) { return reference; }                             \
   }
-#define UNARY(name, maxUlps)                                                   \
-  FUNCTION(name, maxUlps, latten::name(x), std::name(x))
-#define BINARY(name, maxUlps)                                                  \
-  FUNCTION(name, maxUlps, latten::name(x, y), std::name(x, y))
+#define UNARY(name, maxUlps) UNARY_AS(name, maxUlps, std::name(x))
+#define BINARY(name, maxUlps) BINARY_AS(name, maxUlps, std::name(x, y))
 
 const Function functions[] = {
     UNARY(exp, 1.5),
@@ -74,10 +82,10 @@ const Function functions[] = {
     BINARY(atan2, 4),
     BINARY(hypot, 4),
     BINARY(pow, 4),
-    FUNCTION(rsqrt, 4, latten::rsqrt(x), 1 / std::sqrt(x)),
-    FUNCTION(sigmoid, 4, latten::sigmoid(x), 1 / (1 + std::exp(-x))),
-    FUNCTION(divide, 0.5, latten::divide(x, y), x / y),
-    FUNCTION(remainder, 0.5, latten::remainder(x, y), flooredRemainder(x, y)),
+    UNARY_AS(rsqrt, 4, 1 / std::sqrt(x)),
+    UNARY_AS(sigmoid, 4, 1 / (1 + std::exp(-x))),
+    BINARY_AS(divide, 0.5, x / y),
+    BINARY_AS(remainder, 0.5, flooredRemainder(x, y)),
 };
 
 template <typename T>
@@ -92,8 +100,8 @@ bool isIdentical(T a, T b) {
 }
 
 /// Infinite if a sign, a zero, an infinity or a NaN is wrong.
-template <typename T>
-double ulpsOff(T actual, Exact expected) {
+template <typename T, typename Wide>
+double ulpsOff(T actual, Wide expected) {
   auto rounded = static_cast<T>(expected);
   if (expected == 0 || !std::isfinite(rounded) || !std::isfinite(actual) ||
       std::signbit(actual) != std::signbit(rounded))
@@ -231,6 +239,37 @@ protected:
 TEST_P(MathAccuracy, WholeDomain) {
   expectAccurate(sampledInputs<float>(8000));
   expectAccurate(sampledInputs<double>(8000));
+}
+
+/// Checks one float32 in 65,521, or all of them if `LATTEN_TEST_EVERY_FLOAT` is
+/// set.
+TEST_P(MathAccuracy, EveryFloat) {
+  const Function &function = GetParam();
+  if (!function.inDouble)
+    GTEST_SKIP() << "it has two operands";
+  const uint64_t step = std::getenv("LATTEN_TEST_EVERY_FLOAT") ? 1 : 65521;
+  std::vector<float> inputs(1 << 16);
+  double worst = 0;
+  for (uint64_t bits = 0; bits >> 32 == 0;) {
+    for (float &x : inputs) {
+      x = std::bit_cast<float>(static_cast<uint32_t>(bits));
+      bits += step;
+    }
+    std::vector<float> results =
+        function.compute(latten::fromVector(inputs), {}).toVector<float>();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      double expected = function.inDouble(inputs[i]);
+      if (std::isnan(expected) && std::isnan(results[i]))
+        continue;
+      // Most results are exact to half an ULP, and need no closer look.
+      if (worst >= 0.5 && isIdentical(results[i], static_cast<float>(expected)))
+        continue;
+      worst = std::max(worst, ulpsOff(results[i], expected));
+      ASSERT_LE(worst, function.maxUlps)
+          << std::setprecision(9) << "at " << inputs[i];
+    }
+  }
+  RecordProperty("f32Ulps", std::to_string(worst));
 }
 
 TEST_P(MathAccuracy, SpecialCases) {

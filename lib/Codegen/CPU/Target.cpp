@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Process.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -31,7 +32,12 @@ static constexpr Family Families[] = {
     {"sse4.2", Triple::x86_64, "x86-64-v2", "sse4.2", 16, 16},
     {"neon", Triple::aarch64, "generic", "", 16, 32}};
 
-static int64_t getCacheSize(int name, int64_t ifUnknown) {
+/// Tests set `variable`, so that small tensors get the schedules of large ones.
+static int64_t getCacheSize(const char *variable, int name, int64_t ifUnknown) {
+  if (uint16_t kilobytes = 0;
+      to_integer(sys::Process::GetEnv(variable).value_or(""), kilobytes, 10) &&
+      kilobytes >= 4)
+    return int64_t(kilobytes) << 10;
   int64_t bytes = sysconf(name);
   return bytes > 0 ? bytes : ifUnknown;
 }
@@ -40,8 +46,10 @@ Expected<CPUTarget> CPUTarget::lookup(StringRef name) {
   // Under a hypervisor, each `cpuid` takes microseconds.
   static const StringMap<bool> hostFeatures = sys::getHostCPUFeatures();
   static const std::string hostCPU = sys::getHostCPUName().str();
-  static const int64_t level1 = getCacheSize(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
-  static const int64_t level2 = getCacheSize(_SC_LEVEL2_CACHE_SIZE, 512 << 10);
+  static const int64_t level1 =
+      getCacheSize("LATTEN_LEVEL1_KB", _SC_LEVEL1_DCACHE_SIZE, 32 << 10);
+  static const int64_t level2 =
+      getCacheSize("LATTEN_LEVEL2_KB", _SC_LEVEL2_CACHE_SIZE, 512 << 10);
 
   Triple triple(sys::getProcessTriple());
   auto runsOnHost = [&](const Family &family) {

@@ -1,0 +1,23 @@
+# Without libFuzzer they are only compiled, which keeps them working.
+add_library(LattenFuzzer OBJECT Fuzzer.cpp)
+target_link_libraries(LattenFuzzer PUBLIC LattenTestProcess)
+target_include_directories(LattenFuzzer PUBLIC ${PROJECT_SOURCE_DIR}/include)
+
+# add_latten_fuzzer(NAME LIBRARY...)
+function(add_latten_fuzzer name)
+  set(target Latten${name}Fuzzer)
+  if(LATTEN_SANITIZERS MATCHES fuzzer)
+    add_executable(${target} ${name}.cpp)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${target} OBJECT ${name}.cpp)
+  endif()
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${target} PRIVATE LattenFuzzer ${ARGN})
+endfunction()
+
+add_latten_fuzzer(CacheEntry LattenJIT)
+add_latten_fuzzer(Dialect LattenDialect MLIRFuncDialect MLIRParser)
+add_latten_fuzzer(Einsum Latten::latten)
+add_latten_fuzzer(Npy Latten::latten)
+add_latten_fuzzer(Safetensors Latten::latten)
