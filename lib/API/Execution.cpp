@@ -380,5 +380,6 @@ Outline latten::outlinePending(std::span<const Tensor> tensors) {
   if (!key)
     return {};
   RunScope forksWait;
-  return outlineProgram(*key, Settings::get().getState()->compiler.pipeline);
+  return outlineProgram(*key, device,
+                        Settings::get().getState()->compiler.pipeline);
 }

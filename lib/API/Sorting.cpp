@@ -1,7 +1,7 @@
 //===- Sorting.cpp - Sorting and searching --------------------------------===//
 //
-// A sort is a bitonic network: about log2(n)^2 / 2 rounds of one kernel. So it
-// is lazy, and runs on every target with no primitive of its own.
+// The primitive sorts int64 words. A word has a key, or some bits of one, above
+// its position, which makes the sort stable and gives the order.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +13,7 @@ using namespace latten;
 
 /// Up to this many, extremes are found one reduction at a time and not by
 /// sorting.
-static constexpr int64_t MostSelected = 32;
+static constexpr int64_t MostSelected = 8;
 
 /// Signed integers in the order of `x`: int32 if it is no wider, and else
 /// int64.
@@ -34,80 +34,46 @@ static Tensor toKeys(const Tensor &x) {
                where(x < constantLike(x, 0), -magnitude, magnitude));
 }
 
-namespace {
+/// The positions of the `count` smallest `keys` of each row, in order.
+static Tensor findFirst(const Tensor &keys, int64_t count) {
+  int last = keys.rank() - 1;
+  int64_t size = keys.shape().back();
+  int64_t keyBits = 8 * sizeOf(keys.dtype());
+  int64_t placeBits = std::max<int64_t>(32, llvm::Log2_64_Ceil(size + !size));
+  int64_t digitBits = 64 - placeBits;
+  Tensor wide = castTo(keys, DType::Int64);
+  Tensor places = castTo(positions(size, keys.device()), DType::Int64);
+  auto like = [&](Scalar value) { return constantLike(wide, value); };
+  auto unpack = [&](const Tensor &words) {
+    return words & constantLike(words, (int64_t{1} << placeBits) - 1);
+  };
 
-/// Keys and their positions along one axis, which makes all of them distinct.
-class Entries {
-public:
-  Entries(const Tensor &x, int axis, bool descending)
-      : axis(axis), size(x.shape()[axis]) {
-    Shape line = Shape::filled(x.rank(), 1);
-    line[axis] = size;
-    steps = reshape(positions(size, x.device()), line);
-    keys = descending ? ~toKeys(x) : toKeys(x);
-    places = expandTo(castTo(steps, DType::Int64), x.shape());
-    // Where both fit in one word, comparing it compares both.
-    if (keys.dtype() == DType::Int32 && steps.dtype() == DType::Int32) {
-      keys = (castTo(keys, DType::Int64) << constantLike(places, 32)) | places;
-      places = Tensor();
-    }
-  }
-
-  /// The positions of the first `count` in ascending order.
-  Tensor findFirst(int64_t count) {
-    if (places.defined() || count > MostSelected || count == size ||
-        count == 0) {
-      for (int64_t run = 1; run < size; run *= 2) {
-        exchange(2 * run - 1);
-        for (int64_t distance = run / 2; distance > 0; distance /= 2)
-          exchange(distance);
-      }
-      return sliceAxis(places.defined() ? clone(places) : unpack(keys), axis,
-                       {0, count});
-    }
-    std::vector<Tensor> found = {min(keys, axis, /*keepDims=*/true)};
+  if (keyBits <= digitBits && 0 < count && count <= MostSelected &&
+      count < size) {
+    Tensor words = (wide << like(placeBits)) | places;
+    std::vector<Tensor> found = {min(words, last, /*keepDims=*/true)};
     while (std::ssize(found) < count)
-      found.push_back(min(
-          where(keys > found.back(), keys, constantLike(keys, INFINITY)), axis,
-          /*keepDims=*/true));
-    return unpack(concat(found, axis));
+      found.push_back(min(where(words > found.back(), words, like(INFINITY)),
+                          last, /*keepDims=*/true));
+    return unpack(concat(found, last));
   }
 
-private:
-  static Tensor unpack(const Tensor &words) {
-    return words & constantLike(words, 0xFFFFFFFF);
+  // A key that does not fit is sorted a digit at a time, from the lowest.
+  Tensor order;
+  for (int64_t shift = 0; shift < keyBits; shift += digitBits) {
+    bool isHighest = shift + digitBits >= keyBits;
+    Tensor words = shift ? gatherKnown(wide, last, order) >> like(shift) : wide;
+    words = (words << like(placeBits)) | places;
+    // Only the highest digit has a sign.
+    if (!isHighest)
+      words = words ^ like(-INFINITY);
+    words = record(OpKind::Sort, words);
+    Tensor step =
+        unpack(isHighest ? sliceAxis(words, last, {0, count}) : words);
+    order = shift ? gatherKnown(order, last, step) : step;
   }
-
-  /// Orders each entry and the one whose position differs by the bits `mask`.
-  /// All comparisons point one way, so a missing partner is as good as a huge
-  /// one.
-  void exchange(int64_t mask) {
-    Tensor partner = steps ^ mask;
-    partner = where(partner < constantLike(steps, size), partner, steps);
-    auto across = [&](const Tensor &x) {
-      return gatherKnown(x, axis, castTo(partner, DType::Int64));
-    };
-    Tensor otherKeys = across(keys);
-    Tensor isLater = otherKeys < keys;
-    Tensor otherPlaces;
-    if (places.defined()) {
-      otherPlaces = across(places);
-      isLater = isLater | ((otherKeys == keys) & (otherPlaces < places));
-    }
-    Tensor swaps = isLater == (steps < partner);
-    keys = where(swaps, otherKeys, keys);
-    if (places.defined())
-      places = where(swaps, otherPlaces, places);
-  }
-
-  int axis;
-  int64_t size;
-  Tensor steps, keys;
-  /// Undefined if the positions are the low half of `keys`.
-  Tensor places;
-};
-
-} // namespace
+  return order;
+}
 
 static TopK takeFirst(const Call &call, const Tensor &x, int64_t axis,
                       bool descending, std::optional<int64_t> count = {}) {
@@ -115,8 +81,9 @@ static TopK takeFirst(const Call &call, const Tensor &x, int64_t axis,
   int64_t size = x.shape()[along];
   if (count && (count < 0 || count > size))
     call.reject("k is ", *count, ", but axis ", along, " has size ", size);
-  Tensor order =
-      Entries(x.detach(), along, descending).findFirst(count.value_or(size));
+  Tensor keys = transpose(toKeys(x.detach()), along, -1);
+  Tensor order = transpose(
+      findFirst(descending ? ~keys : keys, count.value_or(size)), along, -1);
   if (!order.isContiguous())
     order = clone(order);
   return {gatherKnown(x, along, order), order};

@@ -39,12 +39,16 @@ private:
   LogicalResult addKernel(KernelOp kernel);
   void awaitHazards(KernelOp kernel);
   void startCollective(KernelOp kernel);
+  LogicalResult launchSort(KernelOp kernel);
   Place use(Value value);
   bool overlap(Value lhs, Value rhs) const;
   Place locateArgument(KernelOp kernel,
                        const LoweredKernel::Argument &argument);
   void launch(KernelOp kernel, LoopGraph graph, ArrayRef<Place> arguments,
               SmallVector<int64_t> steps = {});
+  void launchStages(KernelOp kernel, const KernelCode &code,
+                    ArrayRef<Place> arguments, SmallVector<int64_t> steps = {},
+                    int64_t copied = 0);
   void launchChain(ArrayRef<PendingKernel> kernels, const Chain &chain);
   void launchPending();
 
@@ -130,6 +134,21 @@ void PlanBuilder::startCollective(KernelOp kernel) {
   started.push_back(kernel);
 }
 
+LogicalResult PlanBuilder::launchSort(KernelOp kernel) {
+  Shape shape = getDesc(kernel.getResult(0)).shape;
+  Workspace shared{/*argument=*/2};
+  std::optional<KernelStage> stage = generator.generateSort(
+      shape.product() / std::max<int64_t>(shape.back(), 1), shape.back(),
+      shared);
+  if (!stage)
+    return kernel.emitOpError("sorts; run --lazy-expand-sort first");
+  launchPending();
+  launchStages(
+      kernel, {{*stage}, shared.bytes},
+      {use(kernel.getInputs().front()), use(kernel.getInto().front())});
+  return success();
+}
+
 LogicalResult PlanBuilder::addKernel(KernelOp kernel) {
   if (kernel.getInto().empty())
     return kernel.emitOpError("has no memory; run --lazy-plan-memory first");
@@ -142,6 +161,8 @@ LogicalResult PlanBuilder::addKernel(KernelOp kernel) {
     startCollective(kernel);
     return success();
   }
+  if (kernel.isSort())
+    return launchSort(kernel);
   std::optional<LoweredKernel> lowered = lowerKernel(kernel);
   if (!lowered)
     return failure();
@@ -179,11 +200,7 @@ void PlanBuilder::launch(KernelOp kernel, LoopGraph graph,
                          ArrayRef<Place> arguments,
                          SmallVector<int64_t> steps) {
   std::optional<int64_t> alignment = generator.getBufferAlignment();
-  SmallVector<Value> buffers;
-  SmallVector<int64_t> offsets;
   for (auto [buffer, offset] : arguments) {
-    buffers.push_back(buffer);
-    offsets.push_back(offset);
     auto advance = buffer.getDefiningOp<AdvanceOp>();
     if (alignment)
       graph.alignments.push_back(std::gcd(
@@ -195,12 +212,24 @@ void PlanBuilder::launch(KernelOp kernel, LoopGraph graph,
   int64_t copied = countCopiedBytes(graph);
   auto [entry, isNew] = generated.try_emplace(graph.print());
   KernelCode &code = entry->second;
-  Workspace shared{static_cast<unsigned>(buffers.size())};
+  Workspace shared{static_cast<unsigned>(arguments.size())};
   graph.parameterArgument = shared.argument + 1;
   generator.generalize(graph);
   if (isNew) {
     code.stages = generator.generate(graph, shared);
     code.workspaceBytes = shared.bytes;
+  }
+  launchStages(kernel, code, arguments, std::move(steps), copied);
+}
+
+void PlanBuilder::launchStages(KernelOp kernel, const KernelCode &code,
+                               ArrayRef<Place> arguments,
+                               SmallVector<int64_t> steps, int64_t copied) {
+  SmallVector<Value> buffers;
+  SmallVector<int64_t> offsets;
+  for (auto [buffer, offset] : arguments) {
+    buffers.push_back(buffer);
+    offsets.push_back(offset);
   }
   // Parameters come after the workspace, even if that is not used.
   if (code.workspaceBytes || !code.stages.front().parameters.empty()) {

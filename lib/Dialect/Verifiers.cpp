@@ -57,6 +57,8 @@ std::optional<Collective> KernelOp::getCollective() {
   return lazy::getCollective(first);
 }
 
+bool KernelOp::isSort() { return isa<SortOp>(getBody()->front()); }
+
 LogicalResult KernelOp::verifyRegions() {
   Block *body = getBody();
   if (!isa<YieldOp>(body->back()))
@@ -71,7 +73,7 @@ LogicalResult KernelOp::verifyRegions() {
   for (Operation &op : body->without_terminator()) {
     if (!isa<PrimitiveOp>(op) || hasClass(&op, OpClass::Assembly))
       return op.emitOpError("cannot be part of a kernel");
-    if (hasClass(&op, OpClass::Collective) &&
+    if ((hasClass(&op, OpClass::Collective) || isa<SortOp>(op)) &&
         (&op != anchor || !llvm::hasNItems(*body, 2) ||
          getInputs().size() != 1 || getNumResults() != 1))
       return op.emitOpError("must have its kernel to itself");

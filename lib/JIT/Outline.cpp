@@ -24,6 +24,11 @@ static LogicalResult countBytes(KernelOp op, Outline::Kernel &kernel) {
     kernel.bytesWritten = collective->getResultBytes();
     return success();
   }
+  if (op.isSort()) {
+    kernel.bytesRead = kernel.bytesWritten =
+        getDesc(op.getResult(0)).numBytes();
+    return success();
+  }
   std::optional<LoweredKernel> lowered = lowerKernel(op);
   if (!lowered)
     return failure();
@@ -128,7 +133,7 @@ LogicalResult OutlineBuilder::build(func::FuncOp function) {
   return success();
 }
 
-Outline latten::outlineProgram(const ProgramKey &key,
+Outline latten::outlineProgram(const ProgramKey &key, Device device,
                                const PipelineOptions &options) {
   OutlineBuilder builder;
   std::string problem;
@@ -140,7 +145,8 @@ Outline latten::outlineProgram(const ProgramKey &key,
     OwningOpRef<ModuleOp> module = importProgram(context, key);
     PassManager passes(&context, ModuleOp::getOperationName());
     passes.enableVerifier(false);
-    addPlanningPasses(passes, options);
+    addPlanningPasses(passes, device.isCPU() ? Processor::CPU : Processor::GPU,
+                      options);
     isPlanned =
         succeeded(passes.run(*module)) &&
         succeeded(builder.build(*module->getOps<func::FuncOp>().begin()));

@@ -252,6 +252,11 @@ static bool inferCumsum(InferContext &ctx) {
          setResult(ctx, input);
 }
 
+static bool inferSort(InferContext &ctx) {
+  const TensorDesc &input = ctx.inputTensorDesc("input");
+  return checkAxis(ctx, 0, input) && setResult(ctx, input);
+}
+
 static bool inferMatmul(InferContext &ctx) {
   const TensorDesc &lhs = ctx.inputTensorDesc("lhs");
   const TensorDesc &rhs = ctx.inputTensorDesc("rhs");

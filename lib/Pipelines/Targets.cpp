@@ -20,7 +20,7 @@ ArrayRef<StringLiteral> latten::getOptionalPasses() {
   return names;
 }
 
-void latten::addPlanningPasses(OpPassManager &manager,
+void latten::addPlanningPasses(OpPassManager &manager, Processor processor,
                                const PipelineOptions &options) {
   OpPassManager &perFunction = manager.nest("func.func");
   auto add = [&](std::unique_ptr<Pass> pass) {
@@ -33,6 +33,8 @@ void latten::addPlanningPasses(OpPassManager &manager,
   add(createResolveLivenessPass());
   add(createFoldDetachPass());
   add(createSplitToViewsPass());
+  if (processor == Processor::GPU)
+    add(createExpandSortPass());
   add(createDecomposePass());
   add(createSimplifyPass());
   add(createSinkPermutesPass());
@@ -43,7 +45,7 @@ void latten::addPlanningPasses(OpPassManager &manager,
 
 void latten::addGenerationPasses(OpPassManager &manager, Processor processor,
                                  const PipelineOptions &options) {
-  addPlanningPasses(manager, options);
+  addPlanningPasses(manager, processor, options);
   manager.addPass(
       processor == Processor::GPU
           ? createCodegenGPUPass(options.hooks)

@@ -13,6 +13,7 @@ void latten::buildToLinalgPipeline(OpPassManager &manager) {
   OpPassManager &perFunction = manager.nest("func.func");
   perFunction.addPass(createAutodiffPass());
   perFunction.addPass(createFoldDetachPass());
+  perFunction.addPass(createExpandSortPass());
   manager.addPass(createConvertToLinalgPass());
   // Each scalar op brings its own constants and casts.
   manager.addPass(createCSEPass());

@@ -2,6 +2,7 @@ add_latten_library(LattenTransforms
   Arena.cpp
   Autodiff.cpp
   Decompose.cpp
+  ExpandSort.cpp
   FoldDetach.cpp
   FormAttention.cpp
   Fuse.cpp

@@ -128,24 +128,24 @@ static Term decomposeAttention(Term scores, Term values) {
                  type);
 }
 
-/// In a kernel, the collective has its operand and its result in memory.
+/// A kernel of just `op`, which so has its operand and its result in memory.
+static Value isolate(Operation *op) {
+  OpBuilder builder(op);
+  return createKernel(builder, op->getLoc(), op->getResult(0).getType(),
+                      op->getOperand(0),
+                      [&](OpBuilder &inner, ValueRange arguments) -> Value {
+                        Operation *copy = inner.clone(*op);
+                        copy->setOperands(arguments);
+                        return copy->getResult(0);
+                      })
+      .getResult(0);
+}
+
 static void isolateCollective(Operation *op) {
   Collective collective = getCollective(op);
   Value input = op->getOperand(0);
-  Value result = input;
-  if (collective.numRanks > 1) {
-    OpBuilder builder(op);
-    KernelOp kernel =
-        createKernel(builder, op->getLoc(), op->getResult(0).getType(), input,
-                     [&](OpBuilder &inner, ValueRange arguments) -> Value {
-                       Operation *copy = inner.clone(*op);
-                       copy->setOperands(arguments);
-                       return copy->getResult(0);
-                     });
-    if (!collective.onlySends())
-      result = kernel.getResult(0);
-  }
-  op->getResult(0).replaceAllUsesWith(result);
+  Value result = collective.numRanks > 1 ? isolate(op) : input;
+  op->getResult(0).replaceAllUsesWith(collective.onlySends() ? input : result);
   op->erase();
 }
 
@@ -171,6 +171,8 @@ static void decompose(PrimitiveOp op, int64_t checkNumber) {
     replacement = decomposeConcat(emitter, concat, operands);
   else if (auto check = dyn_cast<CheckIndexOp>(*op))
     replacement = decomposeCheck(emitter, check, operands[0], checkNumber);
+  else if (isa<SortOp>(op))
+    replacement = emitter.wrap(isolate(op));
   else if (!replacement && isa<AttendOp>(op))
     replacement = decomposeAttention(operands[0], operands[1]);
   else if (!replacement &&

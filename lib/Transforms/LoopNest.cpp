@@ -354,6 +354,7 @@ std::optional<LoopNest::Operands> LoopNest::enter(OpResult result,
     return enterReduction(result, access);
   case OpClass::Contraction:
     return enterContraction(result, access);
+  case OpClass::Sort:
   case OpClass::Assembly:
   case OpClass::Collective:
     return std::nullopt;

@@ -235,6 +235,17 @@ LogicalResult MemoryPlanner::plan(KernelOp kernel) {
     planCollective(kernel, *collective);
     return success();
   }
+  if (kernel.isSort()) {
+    // Each row is read whole before it is written.
+    Value buffer = getPlace(kernel.getInputs().front()).first;
+    Value result = kernel.getResult(0);
+    bool isInPlace = uses.isLastUse(buffer) &&
+                     getDesc(buffer).numBytes() == getDesc(result).numBytes();
+    kernel.getIntoMutable().assign(
+        isInPlace ? buffer : allocate(kernel, result.getType()));
+    uses.markRun(kernel);
+    return success();
+  }
   std::optional<KernelAccesses> accesses = KernelAccesses::analyze(kernel);
   if (!accesses)
     return failure();

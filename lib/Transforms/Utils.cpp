@@ -66,7 +66,7 @@ bool latten::isComputedOnce(Operation *op) {
   return (hasClass(op, OpClass::Reduction) && !lazy::isShortReduction(op)) ||
          hasClass(op, OpClass::Contraction) || hasClass(op, OpClass::Scan) ||
          hasClass(op, OpClass::Update) || hasClass(op, OpClass::Assembly) ||
-         hasClass(op, OpClass::Collective);
+         hasClass(op, OpClass::Sort) || hasClass(op, OpClass::Collective);
 }
 
 void RecomputeCosts::add(Operation *op) {

@@ -269,6 +269,14 @@ func.func @sum_weights(%x: tensor<2x3xf32>, %y: tensor<2x3xf64>) {
 
 // -----
 
+func.func @sort(%x: tensor<i64>) {
+  // expected-error @+1 {{axis 0 is out of range for rank 0}}
+  %0 = lazy.sort %x : tensor<i64>
+  return
+}
+
+// -----
+
 func.func @cumsum(%x: tensor<f32>) {
   // expected-error @+1 {{axis 0 is out of range for rank 0}}
   %0 = lazy.cumsum %x axis 0 : tensor<f32>

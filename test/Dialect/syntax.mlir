@@ -116,6 +116,8 @@ module {
     %4 = lazy.min %arg0 over [2] : tensor<2x3x4xf32> -> tensor<2x3xf32>
     %5 = lazy.cumsum %arg0 axis 1 : tensor<2x3x4xf32>
     %6 = lazy.matmul %arg0, %arg1 : tensor<2x3x4xf32>, tensor<2x4x5xf32> -> tensor<2x3x5xf32>
+    %7 = lazy.iota 4 : tensor<4xi64>
+    %8 = lazy.sort %7 : tensor<4xi64>
     return
   }
 

@@ -4,7 +4,7 @@
 // RUN: sed -e '/lazy.grad/d' -e 's/%%0#1 : tensor<3xf64>/%%arg1 : tensor<3xf64>/' \
 // RUN:     -e '/lazy.plan/,/^  }/d' -e '/@collectives/,/^  }/d' \
 // RUN:     %S/../Dialect/syntax.mlir \
-// RUN:   | latten-opt --lazy-convert-to-linalg | mlir-opt | not grep lazy
+// RUN:   | latten-opt --lazy-expand-sort --lazy-convert-to-linalg | mlir-opt | not grep lazy
 
 !grid = tensor<2x3xf32>
 !row = tensor<3xf32>

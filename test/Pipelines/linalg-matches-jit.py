@@ -121,6 +121,8 @@ def list_structural(x: Tensor, y: Tensor, i: Tensor) -> Iterator[tuple[str, Tens
     yield f"scatter %z into %x[%i] axis 2 accumulate : {x} into {x}, {i}", x
     for axis in range(3):
         yield f"cumsum %x axis {axis} : {x}", x
+    if x.element == "i64":
+        yield f"sort %x : {x}", x
     product = Tensor(x.element, (5, 6, 6))
     yield f"matmul %x, %y : {x}, {y} -> {product}", product
 

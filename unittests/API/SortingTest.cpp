@@ -9,6 +9,7 @@ namespace latten::test {
 namespace {
 
 using SortingTest = Fixture;
+LATTEN_CPU_SUITE(SortingKernelTest);
 
 using Wide = long double;
 
@@ -58,14 +59,24 @@ TEST_F(SortingTest, IsStableForEveryTypeAndDirection) {
   }
 }
 
-TEST_F(SortingTest, EveryLengthAndAxis) {
-  for (int64_t length : {0, 1, 2, 3, 16, 17, 1000, 20011}) {
+TEST_P(SortingKernelTest, EveryLengthAndAxis) {
+  for (int64_t length : {0, 1, 2, 3, 16, 17, 32, 33, 96, 1000, 20011}) {
     Tensor x = sample(Float32, {length}, Values::Spread).tensor;
     EXPECT_EQ(argsort(x).toVector<int64_t>(), expectedOrder(x, false, length));
   }
   Tensor columns = sample(Int64, {9, 5}).tensor;
   EXPECT_EQ(transpose(argsort(columns, 0)).toVector<int64_t>(),
             expectedOrder(transpose(columns), false, 9));
+}
+
+TEST_F(SortingTest, RowsBeyondTheCache) {
+  if (!ones({}).device().isCPU())
+    GTEST_SKIP() << "only a CPU treats them differently";
+  Tensor x = sample(Int32, {2, 6 * LongLength}, Values::Spread).tensor;
+  std::vector<int32_t> expected = x.toVector<int32_t>();
+  std::sort(expected.begin(), expected.begin() + x.size(1));
+  std::sort(expected.begin() + x.size(1), expected.end());
+  EXPECT_TRUE(sort(x).toVector<int32_t>() == expected);
 }
 
 TEST_F(SortingTest, OrdersSpecialValues) {

@@ -36,6 +36,12 @@ public:
   /// Called once for each distinct kernel of a program.
   virtual llvm::SmallVector<KernelStage, 1> generate(const LoopGraph &graph,
                                                      Workspace &workspace) = 0;
+  /// A stage that sorts rows of int64, if the target has one. Its arguments are
+  /// the operand, the result and the workspace.
+  virtual std::optional<KernelStage> generateSort(int64_t rows, int64_t length,
+                                                  Workspace &workspace) {
+    return std::nullopt;
+  }
   /// The alignment of buffers, if the target's code depends on that of
   /// operands.
   virtual std::optional<int64_t> getBufferAlignment() const {

@@ -91,7 +91,7 @@ def Lazy_KernelOp : Lazy_Op<"kernel", [RecursiveMemoryEffects,
     The block arguments stand for `inputs`. The first result is the *anchor*:
     its shape gives the loops, and every other result is computed on the way to
     it. A scan or an update can only be the anchor. The `dest` of an update is a
-    block argument. A collective has a kernel to itself.
+    block argument. A collective or a sort has a kernel to itself.
 
     `--lazy-plan-memory` adds `into`: for each result, the `lazy.empty` or the
     dead tensor whose memory it takes. It marks a kernel `elided` if that only
@@ -122,6 +122,7 @@ def Lazy_KernelOp : Lazy_Op<"kernel", [RecursiveMemoryEffects,
     ::mlir::OpOperand *getUpdatedInput();
     /// What its collective does, if it has one.
     std::optional<Collective> getCollective();
+    bool isSort();
   }];
   let hasRegionVerifier = 1;
 }

@@ -336,6 +336,18 @@ def Lazy_CumsumOp : Lazy_Primitive<"cumsum", "Scan"> {
   let assemblyFormat = "$input `axis` $axis attr-dict `:` type($input)";
 }
 
+def Lazy_SortOp : Lazy_Primitive<"sort", "Sort"> {
+  let summary = "The `i64` elements in ascending order along the last axis";
+  let description = [{
+    Other types, and stable orders, come from words that have a key above its
+    position.
+  }];
+  let types = "Index";
+  let cost = 50;
+  let arguments = (ins Lazy_Tensor:$input);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
 class Lazy_Product<string mnemonic, string types_, string summary_>
     : Lazy_Primitive<mnemonic, "Contraction"> {
   let summary = summary_;

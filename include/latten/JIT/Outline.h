@@ -37,7 +37,8 @@ struct Outline {
 };
 
 /// Fuses and plans the program, and generates no code.
-Outline outlineProgram(const ProgramKey &key, const PipelineOptions &options);
+Outline outlineProgram(const ProgramKey &key, Device device,
+                       const PipelineOptions &options);
 
 } // namespace latten
 

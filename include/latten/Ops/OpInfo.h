@@ -30,6 +30,7 @@ enum class OpClass : uint8_t {
   View,        ///< Only maps indices.
   Reduction,   ///< Combines the elements along some axes.
   Scan,        ///< Carries a total along one axis.
+  Sort,        ///< Orders whole rows, in a kernel of its own.
   Contraction, ///< Multiplies matrices.
   Gather,      ///< Reads at computed positions.
   Update,      ///< Changes part of its first operand.

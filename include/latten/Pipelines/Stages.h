@@ -14,7 +14,7 @@ namespace latten {
 enum class Processor : uint8_t { CPU, GPU };
 
 /// Adds the passes up to kernels with their memory to a module's pass manager.
-void addPlanningPasses(mlir::OpPassManager &manager,
+void addPlanningPasses(mlir::OpPassManager &manager, Processor processor,
                        const PipelineOptions &options);
 
 /// Adds the passes up to a plan and the functions that it launches.

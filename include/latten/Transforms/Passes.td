@@ -58,6 +58,15 @@ def DecomposePass : Lazy_Pass<"lazy-decompose"> {
     - A matrix product with a vector or a short inner axis becomes a sum.
     - A `lazy.attend` becomes a softmax and a product.
     - A collective gets a kernel of its own, or in a group of one is its input.
+    - A `lazy.sort` gets a kernel of its own.
+  }];
+}
+
+def ExpandSortPass : Lazy_Pass<"lazy-expand-sort"> {
+  let summary = "Rewrite each sort as a network of comparisons";
+  let description = [{
+    A bitonic network takes about log2(n)^2 / 2 rounds, each of a gather and
+    pointwise ops. It serves the targets that have no kernel for `lazy.sort`.
   }];
 }
 

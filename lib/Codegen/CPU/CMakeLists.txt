@@ -3,6 +3,7 @@ add_latten_library(LattenCodegenCPU
   CodegenCPU.cpp
   EmitAttention.cpp
   EmitLoops.cpp
+  EmitSort.cpp
   EmitTiles.cpp
   EmitWinograd.cpp
   RegisterTile.cpp

@@ -6,6 +6,7 @@
 #include "latten/Codegen/CPU/Passes.h"
 #include "latten/Conversion/ToPlan.h"
 #include "latten/Runtime/Threads.h"
+#include "latten/Support/Format.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -49,6 +50,31 @@ public:
     return stages;
   }
 
+  std::optional<KernelStage> generateSort(int64_t rows, int64_t length,
+                                          Workspace &workspace) override {
+    // A merge holds two blocks, and as much again on the way.
+    SortSchedule schedule{target.vectorBytes / 8,
+                          target.numVectorRegisters / 8};
+    int64_t blockSize = schedule.getBlockSize();
+    int64_t numBlocks =
+        llvm::divideCeilSigned(std::max<int64_t>(length, 1), blockSize);
+    int64_t padded = numBlocks * blockSize;
+    int64_t numPasses = llvm::Log2_64_Ceil(numBlocks);
+    int64_t rowWords = 2 * padded + blockSize;
+    // Every thread has scratch, even if there is one row.
+    schedule.usesScratch = 8 * rowWords <= 4 * target.level2Bytes;
+    if (!schedule.usesScratch)
+      workspace.reserve(DType::Int64, rows * rowWords);
+    return KernelStage{
+        .function = addKernel(format("sort ", schedule.lanes, ' ', blockSize,
+                                     ' ', schedule.usesScratch),
+                              schedule, emitSort),
+        .units = rows,
+        .work = 4.0 * static_cast<double>(rows * padded * (numPasses + 2)),
+        .scratch = schedule.usesScratch ? 8 * rowWords : 0,
+        .parameters = {length, padded, numPasses}};
+  }
+
   std::optional<int64_t> getCacheBytes() const override {
     return target.level2Bytes;
   }
@@ -60,24 +86,32 @@ public:
 
 private:
   template <typename Schedule>
-  KernelStage addStage(Schedule schedule,
-                       void (*emit)(CodeBuilder &, const Schedule &,
-                                    const KernelParameters &)) {
+  using EmitFunction = void(CodeBuilder &, const Schedule &,
+                            const KernelParameters &);
+
+  template <typename Schedule>
+  std::string addKernel(const std::string &key, const Schedule &schedule,
+                        EmitFunction<Schedule> emit) {
+    Type pointer = LLVM::LLVMPointerType::get(module.getContext());
+    Type integer = IntegerType::get(module.getContext(), 64);
+    return addFunction(
+        key, {pointer, integer, integer, pointer},
+        [&](CodeBuilder &builder, func::FuncOp function) {
+          ValueRange arguments = function.getArguments();
+          emit(builder, schedule,
+               {arguments[0], arguments[1], arguments[2], arguments[3]});
+        });
+  }
+
+  template <typename Schedule>
+  KernelStage addStage(Schedule schedule, EmitFunction<Schedule> emit) {
     KernelStage stage{.units = schedule.countUnits(),
                       .work = schedule.work,
                       .scratch = schedule.scratchBytes,
                       .parameters = schedule.graph.parameters};
     // The code is for every launch with this key, so it must not see them.
     llvm::fill(schedule.graph.parameters, 0);
-    Type pointer = LLVM::LLVMPointerType::get(module.getContext());
-    Type integer = IntegerType::get(module.getContext(), 64);
-    stage.function = addFunction(
-        schedule.print(), {pointer, integer, integer, pointer},
-        [&](CodeBuilder &builder, func::FuncOp function) {
-          ValueRange arguments = function.getArguments();
-          emit(builder, schedule,
-               {arguments[0], arguments[1], arguments[2], arguments[3]});
-        });
+    stage.function = addKernel(schedule.print(), schedule, emit);
     return stage;
   }
 

@@ -4,6 +4,7 @@
 #define LATTEN_LIB_CODEGEN_CPU_EMIT_H
 
 #include "AttentionSchedule.h"
+#include "SortSchedule.h"
 #include "TileSchedule.h"
 #include "WinogradSchedule.h"
 #include "latten/Conversion/Loops/CodeBuilder.h"
@@ -26,6 +27,10 @@ void emitWinograd(CodeBuilder &builder, const WinogradSchedule &schedule,
                   const KernelParameters &parameters);
 void emitTiles(CodeBuilder &builder, const TileSchedule &schedule,
                const KernelParameters &parameters);
+
+/// Its arguments are the operand, the result, the workspace and the parameters.
+void emitSort(CodeBuilder &builder, const SortSchedule &schedule,
+              const KernelParameters &parameters);
 
 } // namespace latten::cpu
 

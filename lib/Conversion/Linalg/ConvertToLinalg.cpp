@@ -84,6 +84,9 @@ struct LowerPrimitive : OpInterfaceConversionPattern<PrimitiveOp> {
       rewriter.replaceOp(op, operands);
       return success();
     }
+    if (isa<SortOp>(op))
+      return op.emitOpError(
+          "has no counterpart in linalg; run --lazy-expand-sort first");
     SmallVector<Value> results;
     for (unsigned i = 0; i < op->getNumResults(); ++i)
       results.push_back(lowerToLinalg(builder, op, operands, i));
