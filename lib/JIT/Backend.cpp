@@ -1,6 +1,7 @@
 //===- Backend.cpp - From LLVM IR to an object file -----------------------===//
 
 #include "LoopPasses.h"
+#include "LowerMasks.h"
 #include "MachineCode.h"
 
 #include "latten/Codegen/CPU/Target.h"
@@ -10,9 +11,6 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -158,35 +156,6 @@ Expected<std::unique_ptr<Backend>> Backend::create(const Machine &target) {
   return backend;
 }
 
-/// Makes plain stores of the integer stores whose masks are a known prefix. For
-/// AVX-512, LLVM 22 folds a truncation into such a store, and if one lane of a
-/// register remains, writes that at its full width over its neighbours.
-static void unmaskIntegerStores(Function &function) {
-  for (Instruction &instruction :
-       make_early_inc_range(instructions(function))) {
-    auto *store = dyn_cast<IntrinsicInst>(&instruction);
-    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
-      continue;
-    Value *value = store->getArgOperand(0);
-    auto *mask = dyn_cast<Constant>(store->getArgOperand(2));
-    if (!mask || !value->getType()->isIntOrIntVectorTy())
-      continue;
-    SmallVector<int> lanes;
-    for (int lane = 0; Constant *isSet = mask->getAggregateElement(lane);
-         ++lane)
-      if (isSet->isOneValue())
-        lanes.push_back(lane);
-    assert((lanes.empty() || lanes.back() + 1 == std::ssize(lanes)) &&
-           "only the tail of a store is masked");
-    IRBuilder<> builder(store);
-    if (!lanes.empty())
-      builder.CreateAlignedStore(builder.CreateShuffleVector(value, lanes),
-                                 store->getArgOperand(1),
-                                 store->getParamAlign(1).valueOrOne());
-    store->eraseFromParent();
-  }
-}
-
 void Backend::prepare(Module &module) {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
@@ -203,8 +172,8 @@ void Backend::prepare(Module &module) {
       weighLoops(loops);
     }
     passes.run(function);
-    if (machine->getTargetTriple().isX86())
-      unmaskIntegerStores(function);
+    if (!machine->getTargetTriple().isNVPTX())
+      lowerMasks(function, *machine);
   }
 }
 

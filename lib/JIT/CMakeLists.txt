@@ -17,6 +17,7 @@ add_latten_library(LattenJIT
   LargeStack.cpp
   Linker.cpp
   Loader.cpp
+  LowerMasks.cpp
   OffsetHistory.cpp
   Outline.cpp
   PerfMap.cpp

@@ -3,6 +3,8 @@
 #include "Emit.h"
 #include "latten/Conversion/Loops/NodeEmitter.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 using namespace latten;
 using namespace latten::cpu;
@@ -33,6 +35,7 @@ private:
   void emitUnit(Int unit);
   void emitStretch();
   void packRhs();
+  Value computeRhs(Int panel, Int step, int64_t vector, int64_t ahead = 0);
   void packRhsTransposed();
   void packLhs(Int firstTile, Int endTile);
   void listOffsets();
@@ -54,7 +57,8 @@ private:
   Value locateOffset(Int step) {
     return builder.offset(locateLhs(0, 0, 0), DType::Int64, step);
   }
-  void bindColumns(Int panel, Int vector);
+  void forPanel(Int panel, function_ref<void()> emit);
+  bool bindColumns(Int panel, Int vector);
   NodeId getOperand(unsigned index) const {
     return graph[schedule.product].operands[index];
   }
@@ -75,6 +79,8 @@ private:
   Int firstStep = 0, numSteps = 0;
   /// Where the next of either starts, and the vectors to prefetch at a time.
   Int nextColumn = 0, nextStep = 0, prefetchShare = 0;
+  /// What the current code knows of its panel.
+  enum class Panel : uint8_t { Any, Whole, Last } panelKind = Panel::Any;
 };
 
 } // namespace
@@ -105,29 +111,62 @@ Value TileEmitter::locateLhs(Int groupTile, Int row, Int step) {
   return builder.offset(parameters.scratch, type, builder.add(tile, within));
 }
 
-void TileEmitter::bindColumns(Int panel, Int vector) {
-  Int column = builder.add(firstColumnOf(panel), builder.mul(vector, lanes));
-  bool isWhole =
-      nodes.isMultiple(axes.column, shape.columns()) ||
-      (columns.known && vector.known &&
-       (*vector.known + 1) * lanes <= *columns.known % shape.columns());
-  nodes.bindVector(axes.column, column, lanes,
-                   isWhole ? lanes : builder.sub(columns, column));
+/// Without mask registers a masked access is slow, so a last panel that is not
+/// whole gets code of its own.
+void TileEmitter::forPanel(Int panel, function_ref<void()> emit) {
+  if (shape.target->hasMaskRegisters || panelKind != Panel::Any ||
+      nodes.isMultiple(axes.column, shape.columns()))
+    return emit();
+  if (columns.known && *columns.known < shape.columns()) {
+    llvm::SaveAndRestore kind(panelKind, Panel::Last);
+    return emit();
+  }
+  Int room = builder.sub(columns, firstColumnOf(panel));
+  llvm::SaveAndRestore kind(panelKind, Panel::Whole);
+  builder.ifLess(shape.columns() - 1, room, emit);
+  panelKind = Panel::Last;
+  builder.ifLess(room, shape.columns(), emit);
+}
+
+/// Binds nothing, and gives false, if no column of the vector exists.
+bool TileEmitter::bindColumns(Int panel, Int vector) {
+  Int first = builder.mul(vector, lanes);
+  Int column = builder.add(firstColumnOf(panel), first);
+  Int inLast = builder.sub(builder.rem(columns, shape.columns()), first);
+  bool isWhole = panelKind == Panel::Whole ||
+                 nodes.isMultiple(axes.column, shape.columns()) ||
+                 inLast.known >= lanes;
+  Int active = isWhole                    ? lanes
+               : panelKind == Panel::Last ? inLast
+                                          : builder.sub(columns, column);
+  if (active.known && *active.known <= 0)
+    return false;
+  nodes.bindVector(axes.column, column, lanes, active);
+  return true;
 }
 
 void TileEmitter::packRhs() {
   builder.loop(0, numSteps, 1, [&](Int step) {
     builder.loop(0, numPanels, 1, [&](Int panel) {
-      for (int64_t vector = 0; vector < shape.vectors; ++vector) {
-        NodeEmitter::Scope scope(nodes);
-        nodes.bind(axes.depth, builder.add(firstStep, step));
-        bindColumns(panel, vector);
-        nodes.prefetch(getOperand(1), axes.depth, PrefetchedSteps);
-        Value value = nodes.get(getOperand(1), lanes);
-        builder.store(value, locateRhs(panel, step, vector), type);
-      }
+      forPanel(panel, [&] {
+        for (int64_t vector = 0; vector < shape.vectors; ++vector)
+          builder.store(computeRhs(panel, step, vector, PrefetchedSteps),
+                        locateRhs(panel, step, vector), type);
+      });
     });
   });
+}
+
+/// If `ahead` is not 0, also prefetches for that many steps later.
+Value TileEmitter::computeRhs(Int panel, Int step, int64_t vector,
+                              int64_t ahead) {
+  NodeEmitter::Scope scope(nodes);
+  nodes.bind(axes.depth, builder.add(firstStep, step));
+  if (!bindColumns(panel, vector))
+    return builder.constant(0, type, lanes);
+  if (ahead)
+    nodes.prefetch(getOperand(1), axes.depth, ahead);
+  return nodes.get(getOperand(1), lanes);
 }
 
 void TileEmitter::packRhsTransposed() {
@@ -236,12 +275,9 @@ Values TileEmitter::multiply(Int tile, Int groupTile, Int panel) {
     tileRows.push_back(builder.min(row, builder.sub(countTileRows(), 1)));
   Int firstRow = firstRowOf(tile);
   auto loadRight = [&](Int step, int64_t vector) {
-    if (schedule.rhsPacking != Packing::None)
-      return builder.load(locateRhs(panel, step, vector), type, lanes);
-    NodeEmitter::Scope scope(nodes);
-    nodes.bind(axes.depth, builder.add(firstStep, step));
-    bindColumns(panel, vector);
-    return nodes.get(getOperand(1), lanes);
+    return schedule.rhsPacking == Packing::None
+               ? computeRhs(panel, step, vector)
+               : builder.load(locateRhs(panel, step, vector), type, lanes);
   };
 
   SmallVector<NodeEmitter::Cursor, 0> cursors;
@@ -284,7 +320,8 @@ void TileEmitter::emitEpilogue(Int tile, Int panel, Value totals) {
     auto emitVector = [&](Int vector) {
       NodeEmitter::Scope scope(nodes);
       nodes.bind(axes.row, builder.add(firstRow, row));
-      bindColumns(panel, vector);
+      if (!bindColumns(panel, vector))
+        return;
       Int place = builder.add(builder.mul(row, shape.vectors), vector);
       nodes.define(
           schedule.product,
@@ -320,7 +357,7 @@ void TileEmitter::emitTile(Int tile, Int groupTile, Int panel) {
   for (auto [number, sum] : llvm::enumerate(sums))
     builder.store(sum, locateSum(number), type);
   builder.ifLess(builder.sub(depth, 1), builder.add(firstStep, numSteps),
-                 [&] { emitEpilogue(tile, panel, totals); });
+                 [&] { forPanel(panel, [&] { emitEpilogue(tile, panel, totals); }); });
 }
 
 void TileEmitter::emitStretch() {
@@ -344,7 +381,10 @@ void TileEmitter::emitStretch() {
   builder.loop(0, numTiles, groupTiles, [&](Int firstTile) {
     auto emitPanels = [&](Int tile, Int groupTile) {
       builder.loop(0, numPanels, 1,
-                   [&](Int panel) { emitTile(tile, groupTile, panel); });
+                   [&](Int panel) { 
+        auto emit = [&] { emitTile(tile, groupTile, panel); };
+        schedule.rhsPacking == Packing::None ? forPanel(panel, emit) : emit();
+      });
     };
     Int endTile = builder.min(builder.add(firstTile, groupTiles), numTiles);
     if (schedule.copiesLhs())

@@ -17,6 +17,8 @@ static constexpr int64_t EnoughUnits = 64;
 static constexpr int64_t RowsPerBlock = 32;
 /// Below this much work, a faster schedule does not repay a longer compile.
 static constexpr double MinTunedWork = 8192;
+/// About 1 ms, of which twice the code saves a fifth.
+static constexpr double MinWorkForWideFormulas = 4e6;
 /// The size, in the units of `getCost`, that unrolling may grow a body to.
 static constexpr int MaxUnrolledCost = 400;
 static constexpr int64_t MaxScratchBytes = 4 << 20;
@@ -167,6 +169,11 @@ static void widenVectors(LoopSchedule &schedule, const CPUTarget &target) {
                               !schedule.shortAxes.contains(axis)
                           ? 4
                           : 2;
+  // Two steps of a long formula overflow the scheduler of a core with narrow
+  // vectors, which then waits on each chain in turn.
+  if (accumulators == 0 && cost > 64 && target.vectorBytes < 64 &&
+      schedule.work > MinWorkForWideFormulas)
+    registers = 4;
   if (schedule.work < MinTunedWork || cost > MaxUnrolledCost / 2 ||
       graph.serial == schedule.vectorAxis || hasStridedAccess(schedule))
     registers = 1;
