@@ -218,6 +218,7 @@ void TileEmitter::packLhs(Int firstTile, Int endTile) {
       nodes.bind(axes.depth, builder.add(firstStep, step));
       nodes.bindVector(axes.row, firstRowOf(tile), schedule.paddedTileRows(),
                        countTileRows());
+      nodes.prefetch(getOperand(0), axes.depth, PrefetchedSteps);
       Value value = nodes.get(getOperand(0), schedule.paddedTileRows());
       builder.store(value, locateLhs(builder.sub(tile, firstTile), 0, step),
                     type);
@@ -379,20 +380,20 @@ void TileEmitter::emitStretch() {
 
   Int groupTiles = nodes.getNumber(schedule.groupTiles);
   builder.loop(0, numTiles, groupTiles, [&](Int firstTile) {
-    auto emitPanels = [&](Int tile, Int groupTile) {
-      builder.loop(0, numPanels, 1,
-                   [&](Int panel) { 
-        auto emit = [&] { emitTile(tile, groupTile, panel); };
-        schedule.rhsPacking == Packing::None ? forPanel(panel, emit) : emit();
-      });
-    };
     Int endTile = builder.min(builder.add(firstTile, groupTiles), numTiles);
     if (schedule.copiesLhs())
       packLhs(firstTile, endTile);
-    if (groupTiles.known == 1)
-      return emitPanels(firstTile, 0);
-    builder.loop(firstTile, endTile, 1, [&](Int tile) {
-      emitPanels(tile, builder.sub(tile, firstTile));
+    builder.loop(0, numPanels, 1, [&](Int panel) {
+      auto emitGroup = [&] {
+        if (groupTiles.known == 1)
+          return emitTile(firstTile, 0, panel);
+        builder.loop(firstTile, endTile, 1, [&](Int tile) {
+          emitTile(tile, builder.sub(tile, firstTile), panel);
+        });
+      };
+      if (schedule.rhsPacking == Packing::None)
+        return forPanel(panel, emitGroup);
+      emitGroup();
     });
   });
 }

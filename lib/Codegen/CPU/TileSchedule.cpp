@@ -77,6 +77,7 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   int64_t rhsBytes = graph.getTypicalExtent(column) *
                      graph.getTypicalExtent(depth) * sizeOf(schedule.tile.type);
   schedule.prefetchesRhs = schedule.rhsPacking != Packing::None &&
+ schedule.lhsPacking != Packing::Across &&
                            rhsBytes > target.level2Bytes && readers >= 4 &&
                            (graph.varies(row) || readers <= 64);
 }
@@ -90,15 +91,17 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
   int64_t tiles = ceilDiv(graph.getExtent(row), tile.rows);
   int64_t panels = ceilDiv(graph.getExtent(column), tile.columns());
   int64_t panelBytes = tile.columns() * sizeOf(tile.type);
-  int64_t mostPanels = std::clamp<int64_t>(
-      target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2) /
-          (panelBytes * schedule.stretch),
-      1, panels);
+  // A group of tiles reads each panel in turn, so those need not all be cached.
+  bool hasGroups = schedule.lhsPacking == Packing::Across;
+  int64_t rhsBytes = hasGroups ? 2 * target.level2Bytes
+                     : target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2);
+  int64_t mostPanels =
+      std::clamp<int64_t>(rhsBytes / (panelBytes * schedule.stretch), 1, panels);
   double step = tile.estimateStep();
   // Cycles per step to bring in a panel, or a tile's rows, from a far cache.
   double panelCost = static_cast<double>(tile.vectors) *
                      (schedule.rhsPacking == Packing::AlongDepth ? 8 : 5);
-  double tileCost = schedule.copiesLhs() ? 4 : 1;
+  double tileCost = hasGroups ? 10 : schedule.copiesLhs() ? 4 : 1;
 
   double best = INFINITY;
   for (int64_t across = mostPanels; across >= 1; --across) {
@@ -129,7 +132,7 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
   int64_t tileBytes =
       schedule.paddedTileRows() * schedule.stretch * sizeOf(tile.type);
   schedule.groupTiles =
-      schedule.lhsPacking == Packing::Across
+      hasGroups
           ? std::clamp<int64_t>(target.level2Bytes / 4 / tileBytes, 1,
                                 std::min<int64_t>(schedule.blockTiles, 16))
           : 1;
