@@ -129,7 +129,10 @@ using enum Patches::Axis;
 /// For few filters in a group, whose vectors would be mostly idle.
 static Tensor correlateAsSum(const Tensor &x, const Tensor &weight,
                              const Sweeps &sweeps, int64_t groups) {
-  bool channelsLast = groups >= MinVectorChannels;
+  // Vectors along a row need no transposes, so only short rows give way.
+  constexpr int64_t minVectorColumns = 7;
+  bool channelsLast = groups >= MinVectorChannels &&
+                      sweeps[1].count(x.size(3)) < minVectorColumns;
   Patches patches(x, sweeps, groups, 0, channelsLast);
   Shape filters = {groups, weight.size(0) / groups, weight.size(1),
                    weight.size(2), weight.size(3)};

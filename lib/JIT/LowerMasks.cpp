@@ -84,7 +84,8 @@ static Value *loadWithinPage(IntrinsicInst *load) {
   Type *type = load->getType();
   Type *element = type->getScalarType();
   IRBuilder<> builder(&load->getFunction()->getEntryBlock().front());
-  AllocaInst *copy = builder.CreateAlloca(element, builder.getInt32(countLanes(mask)));
+  AllocaInst *copy =
+      builder.CreateAlloca(element, builder.getInt32(countLanes(mask)));
 
   builder.SetInsertPoint(load);
   Value *place = builder.CreateAnd(
@@ -109,9 +110,9 @@ static Value *loadWithinPage(IntrinsicInst *load) {
   builder.CreateStore(builder.CreateAlignedLoad(element, from, Align(1)), to);
 
   builder.SetInsertPoint(load);
-  return builder.CreateSelect(
-      mask, builder.CreateAlignedLoad(type, source, Align(1)),
-      load->getArgOperand(2));
+  return builder.CreateSelect(mask,
+                              builder.CreateAlignedLoad(type, source, Align(1)),
+                              load->getArgOperand(2));
 }
 
 static void lowerLoad(IntrinsicInst *load) {
@@ -139,7 +140,8 @@ static void lowerStore(IntrinsicInst *store, bool hasMaskRegisters) {
   Value *value = store->getArgOperand(0);
   std::optional<unsigned> length = getKnownPrefix(store->getArgOperand(2));
   // With mask registers, LLVM 22 folds a truncation into such a store, and if
-  // one lane of a register remains, writes it at full width over its neighbours.
+  // one lane of a register remains, writes it at full width over its
+  // neighbours.
   if (hasMaskRegisters && !(length && value->getType()->isIntOrIntVectorTy()))
     return;
   IRBuilder<> builder(store);
@@ -165,10 +167,12 @@ void latten::lowerMasks(Function &function, const TargetMachine &machine) {
     }
   TargetTransformInfo target = machine.getTargetTransformInfo(function);
   for (IntrinsicInst *load : loads)
-    if (!target.isLegalMaskedLoad(load->getType(), Align(1), /*AddressSpace=*/0))
+    if (!target.isLegalMaskedLoad(load->getType(), Align(1),
+                                  /*AddressSpace=*/0))
       lowerLoad(load);
-  bool hasMaskRegisters = machine.getTargetTriple().isX86() &&
-                          machine.getMCSubtargetInfo()->checkFeatures("+avx512f");
+  bool hasMaskRegisters =
+      machine.getTargetTriple().isX86() &&
+      machine.getMCSubtargetInfo()->checkFeatures("+avx512f");
   for (IntrinsicInst *store : stores)
     lowerStore(store, hasMaskRegisters);
 }

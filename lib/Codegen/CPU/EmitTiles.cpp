@@ -357,8 +357,9 @@ void TileEmitter::emitTile(Int tile, Int groupTile, Int panel) {
   });
   for (auto [number, sum] : llvm::enumerate(sums))
     builder.store(sum, locateSum(number), type);
-  builder.ifLess(builder.sub(depth, 1), builder.add(firstStep, numSteps),
-                 [&] { forPanel(panel, [&] { emitEpilogue(tile, panel, totals); }); });
+  builder.ifLess(builder.sub(depth, 1), builder.add(firstStep, numSteps), [&] {
+    forPanel(panel, [&] { emitEpilogue(tile, panel, totals); });
+  });
 }
 
 void TileEmitter::emitStretch() {

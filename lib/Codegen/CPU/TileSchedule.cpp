@@ -77,7 +77,7 @@ static void choosePacking(TileSchedule &schedule, const CPUTarget &target) {
   int64_t rhsBytes = graph.getTypicalExtent(column) *
                      graph.getTypicalExtent(depth) * sizeOf(schedule.tile.type);
   schedule.prefetchesRhs = schedule.rhsPacking != Packing::None &&
- schedule.lhsPacking != Packing::Across &&
+                           schedule.lhsPacking != Packing::Across &&
                            rhsBytes > target.level2Bytes && readers >= 4 &&
                            (graph.varies(row) || readers <= 64);
 }
@@ -93,10 +93,11 @@ static void chooseBlock(TileSchedule &schedule, const CPUTarget &target,
   int64_t panelBytes = tile.columns() * sizeOf(tile.type);
   // A group of tiles reads each panel in turn, so those need not all be cached.
   bool hasGroups = schedule.lhsPacking == Packing::Across;
-  int64_t rhsBytes = hasGroups ? 2 * target.level2Bytes
-                     : target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2);
-  int64_t mostPanels =
-      std::clamp<int64_t>(rhsBytes / (panelBytes * schedule.stretch), 1, panels);
+  int64_t rhsBytes =
+      hasGroups ? 2 * target.level2Bytes
+                : target.level2Bytes / (schedule.prefetchesRhs ? 4 : 2);
+  int64_t mostPanels = std::clamp<int64_t>(
+      rhsBytes / (panelBytes * schedule.stretch), 1, panels);
   double step = tile.estimateStep();
   // Cycles per step to bring in a panel, or a tile's rows, from a far cache.
   double panelCost = static_cast<double>(tile.vectors) *
