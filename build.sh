@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs what Latten needs on Debian, builds it in build/, and runs a part.
+# Installs the libraries that Latten needs on Debian, builds it in build/, and runs
+# a part. GCC 16 and CMake 4.4 must be on the PATH.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 packages=(
-  ccache clang-22 cmake libbenchmark-dev libgtest-dev libmlir-22-dev
+  ccache libbenchmark-dev libgtest-dev libmlir-22-dev
   libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build nlohmann-json3-dev python3 zlib1g-dev
   libopenmpi-dev openmpi-bin

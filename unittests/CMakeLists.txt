@@ -1,7 +1,9 @@
 find_package(GTest REQUIRED)
 
 # Tests spend their time in Latten, so they are built for a short compilation.
-add_compile_options(-O0 -Wall -Wextra -Wno-missing-field-initializers)
+# GoogleTest's assertions end in an `else`.
+add_compile_options(-O0 -Wall -Wextra -Wno-dangling-else
+  -Wno-missing-field-initializers)
 
 # Keeps a test out of the user's cache, also when it is run by hand.
 add_library(LattenNoDiskCache OBJECT Harness/NoDiskCache.cpp)

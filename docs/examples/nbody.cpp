@@ -15,10 +15,10 @@ static constexpr float Softening = 0.01F;
 
 /// Ordinary array code. `delta` would take 48 MB, but it is never stored.
 static void step(Tensor &position, Tensor &velocity, const Tensor &mass) {
-  Tensor delta = position[NewAxis] - position[{Slice{}, NewAxis}];
+  Tensor delta = position[NewAxis] - position[Slice{}, NewAxis];
   Tensor r2 = sum(delta * delta, -1) + Softening;
   Tensor pull = mass / (r2 * sqrt(r2));
-  velocity += TimeStep * sum(delta * pull[{Ellipsis, NewAxis}], 1);
+  velocity += TimeStep * sum(delta * pull[Ellipsis, NewAxis], 1);
   position += TimeStep * velocity;
 }
 

@@ -70,7 +70,7 @@ target_link_options(latten PRIVATE LINKER:--version-script=${exports}
   LINKER:-Bsymbolic-functions LINKER:--no-undefined
   LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
-target_compile_features(latten PUBLIC cxx_std_20)
+target_compile_features(latten PUBLIC cxx_std_23)
 target_include_directories(latten PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)

@@ -111,9 +111,9 @@ static std::string explainSignature(const Signature &signature,
 }
 
 static void logRecording(const std::string &reason, const char *obstacle) {
-  std::string text = format("latten: recorded a function: ", reason, '\n');
+  std::string text = toText("latten: recorded a function: ", reason, '\n');
   if (obstacle)
-    text += format("latten: dropped the recording: ", obstacle, '\n');
+    text += toText("latten: dropped the recording: ", obstacle, '\n');
   llvm::errs() << text;
 }
 

@@ -155,8 +155,7 @@ static Tensor correlateAsSum(const Tensor &x, const Tensor &weight,
   Tensor pixels =
       patches.arrange({Batch, Group, Channel, TapRow, TapColumn, Row, Column});
   return reshape(
-      total(expandDims(pixels, 2), taps[{Ellipsis, NewAxis, NewAxis}],
-            {3, 4, 5}),
+      total(expandDims(pixels, 2), taps[Ellipsis, NewAxis, NewAxis], {3, 4, 5}),
       {x.size(0), weight.size(0), patches.size(Row), patches.size(Column)});
 }
 

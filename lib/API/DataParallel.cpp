@@ -174,7 +174,7 @@ struct StateName {
     return StateName{index, name.drop_front().str()};
   }
   std::string withIndex(size_t other) const {
-    return format("state.", other, '.', field);
+    return toText("state.", other, '.', field);
   }
   size_t index;
   std::string field;

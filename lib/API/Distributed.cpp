@@ -22,7 +22,7 @@ static bool settleAtExit() {
     if (isWell)
       materialize(std::span<const Tensor>());
   } catch (const Error &error) {
-    std::cerr << format("latten: at exit: ", error.what(), '\n');
+    std::cerr << toText("latten: at exit: ", error.what(), '\n');
     isWell = false;
   }
   return isWell;

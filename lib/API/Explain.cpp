@@ -14,7 +14,7 @@ using namespace latten;
 
 static std::string describeBytes(int64_t bytes) {
   if (bytes < 1000)
-    return format(bytes, " B");
+    return toText(bytes, " B");
   auto amount = static_cast<double>(bytes) / 1000;
   const char *prefix = "kMGTPE";
   for (; amount >= 999.95; amount /= 1000)
@@ -29,7 +29,7 @@ static std::string describeBytes(int64_t bytes) {
 static void printKernel(std::ostream &text, const Outline &outline,
                         const Outline::Kernel &kernel) {
   auto describe = [&](size_t number) {
-    return format('%', number, ' ', outline.values[number].desc);
+    return toText('%', number, ' ', outline.values[number].desc);
   };
   llvm::SmallMapVector<llvm::StringRef, int, 8> counts;
   llvm::SmallVector<std::string> ops, reads, writes;
@@ -44,11 +44,11 @@ static void printKernel(std::ostream &text, const Outline &outline,
     const Outline::Value &value = outline.values[number];
     ++counts[value.op];
     if (value.isWritten)
-      writes.push_back(format(describe(number), value.isKept ? " (kept)" : "",
+      writes.push_back(toText(describe(number), value.isKept ? " (kept)" : "",
                               value.isInPlace ? " (in place)" : ""));
   }
   for (auto [op, count] : counts)
-    ops.push_back(count == 1 ? op.str() : format(count, ' ', op.str()));
+    ops.push_back(count == 1 ? op.str() : toText(count, ' ', op.str()));
 
   text << "  fuses  " << llvm::join(ops, ", ") << '\n';
   if (!reads.empty())
@@ -87,12 +87,12 @@ std::string latten::explain(std::span<const Tensor> tensors) {
 static std::string drawValue(size_t number, const Outline::Value &value) {
   bool isInMemory = value.isWritten || value.op == "input";
   std::string text =
-      format("  v", number, " [label=\"",
-             isInMemory ? format('%', number, ' ') : "", value.op, "\\n",
+      toText("  v", number, " [label=\"",
+             isInMemory ? toText('%', number, ' ') : "", value.op, "\\n",
              value.desc, '"', isInMemory ? ", fillcolor=lightblue" : "",
              value.isKept ? ", peripheries=2" : "", "];\n");
   for (size_t operand : value.operands)
-    text += format("  v", operand, " -> v", number, ";\n");
+    text += toText("  v", operand, " -> v", number, ";\n");
   return text;
 }
 
@@ -107,11 +107,11 @@ std::string latten::toGraphviz(std::span<const Tensor> tensors) {
     text += drawValue(number, value);
   for (auto [number, kernel] : llvm::enumerate(outline.kernels)) {
     text +=
-        format("  subgraph cluster_", number + 1, " {\n    label=\"kernel ",
+        toText("  subgraph cluster_", number + 1, " {\n    label=\"kernel ",
                number + 1, "\\lreads ", describeBytes(kernel.bytesRead),
                "\\lwrites ", describeBytes(kernel.bytesWritten), "\\l\";\n   ");
     for (size_t value : llvm::seq(kernel.firstValue, kernel.endValue))
-      text += format(" v", value, ';');
+      text += toText(" v", value, ';');
     text += "\n  }\n";
   }
   return text + "}\n";

@@ -21,7 +21,7 @@ LSTM::LSTM(int64_t inputs, int64_t width, const LSTMOptions &options)
     auto draw = [&](const char *name, const Shape &shape,
                     bool isWanted) -> Tensor & {
       return addParameter(
-          format(name, "_l", layer, index % directions ? "_reverse" : ""),
+          toText(name, "_l", layer, index % directions ? "_reverse" : ""),
           isWanted ? drawWeights(shape, width) : Tensor());
     };
     cells.push_back(

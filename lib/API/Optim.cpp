@@ -39,7 +39,7 @@ Optimizer::Optimizer(std::string_view name, Tensors parameters,
     Tensor &master = masters.emplace_back();
     if (isHalf(target.dtype())) {
       master = widen(target.detach());
-      state.emplace_back(format("state.", index, ".master"), master);
+      state.emplace_back(toText("state.", index, ".master"), master);
     }
   }
 }
@@ -49,7 +49,7 @@ Tensors Optimizer::addState(const std::string &stateName) {
   for (auto [index, target] : llvm::enumerate(targets)) {
     added.push_back(
         zeros(target.shape(), computeType(target.dtype()), target.device()));
-    state.emplace_back(format("state.", index, '.', stateName), added.back());
+    state.emplace_back(toText("state.", index, '.', stateName), added.back());
   }
   return added;
 }

@@ -14,7 +14,7 @@ static constexpr int64_t EdgeItems = 3;
 /// The shortest text that reads back as the same element.
 static std::string formatElement(Scalar value, DType type) {
   if (!isFloat(type))
-    return format(value);
+    return toText(value);
   auto number = value.as<double>();
   if (std::isnan(number))
     return "nan";

@@ -108,12 +108,12 @@ bool latten::fitsType(const Number &number, DType type) {
 
 std::string Call::describe() const {
   constexpr size_t mostShown = 6;
-  std::string text = format(name, '(');
+  std::string text = toText(name, '(');
   for (auto [index, operand] :
        llvm::enumerate(ArrayRef(operands).take_front(mostShown))) {
     text += index ? ", " : "";
-    text += operand.isScalar()           ? format(operand.number().peek())
-            : operand.tensor().defined() ? format(operand.tensor().desc())
+    text += operand.isScalar()           ? toText(operand.number().peek())
+            : operand.tensor().defined() ? toText(operand.tensor().desc())
                                          : "undefined";
   }
   return text + (operands.size() > mostShown ? ", ...)" : ")");

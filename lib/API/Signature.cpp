@@ -40,13 +40,13 @@ std::string Signature::Argument::describe(size_t position) const {
   if (!desc)
     return "undefined";
   if (firstSame != position)
-    return format("the same as tensor ", firstSame);
-  return format(*desc, strides ? format(" with strides ", *strides) : "",
-                device.isCPU() ? "" : format(" on ", device),
+    return toText("the same as tensor ", firstSame);
+  return toText(*desc, strides ? toText(" with strides ", *strides) : "",
+                device.isCPU() ? "" : toText(" on ", device),
                 needsGradient ? " that needs a gradient" : "",
                 firstAlias == position
                     ? ""
-                    : format(" (aliasing tensor ", firstAlias, ")"));
+                    : toText(" (aliasing tensor ", firstAlias, ")"));
 }
 
 static const char *describeCategory(DType type) {
@@ -58,8 +58,8 @@ Signature::listDifferences(const Signature &earlier) const {
   std::vector<std::string> differences;
   auto compare = [&](std::string_view subject, const auto &now,
                      const auto &then) {
-    if (format(now) != format(then))
-      differences.push_back(format(subject, " is ", now, ", and was ", then));
+    if (toText(now) != toText(then))
+      differences.push_back(toText(subject, " is ", now, ", and was ", then));
   };
   compare("the count of tensors", arguments.size(), earlier.arguments.size());
   compare("the count of numbers", numberTypes.size(),
@@ -69,13 +69,13 @@ Signature::listDifferences(const Signature &earlier) const {
   compare("the default device", defaultDevice, earlier.defaultDevice);
   size_t position = 0;
   for (auto [now, then] : llvm::zip(arguments, earlier.arguments)) {
-    compare(format("tensor ", position), now.describe(position),
+    compare(toText("tensor ", position), now.describe(position),
             then.describe(position));
     ++position;
   }
   position = 0;
   for (auto [now, then] : llvm::zip(numberTypes, earlier.numberTypes))
-    compare(format("number ", position++), describeCategory(now),
+    compare(toText("number ", position++), describeCategory(now),
             describeCategory(then));
   if (context != earlier.context)
     differences.emplace_back("the nesting of the arguments differs, or one "

@@ -31,7 +31,7 @@ static std::string listSome(llvm::ArrayRef<std::string> names) {
   std::string text =
       "'" + llvm::join(names.take_front(mostShown), "', '") + "'";
   return names.size() > mostShown
-             ? format(text, " and ", names.size() - mostShown, " more")
+             ? toText(text, " and ", names.size() - mostShown, " more")
              : text;
 }
 

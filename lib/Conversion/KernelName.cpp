@@ -28,6 +28,6 @@ std::string latten::getKernelName(KernelOp kernel) {
       names.push_back(op->name);
   if (names.size() < ops.size())
     names.push_back("...");
-  return format(names.empty() ? "copy" : llvm::join(names, "+"), ' ',
+  return toText(names.empty() ? "copy" : llvm::join(names, "+"), ' ',
                 getDesc(kernel.getResult(0)));
 }

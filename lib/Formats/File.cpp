@@ -164,7 +164,7 @@ void latten::replaceFile(const std::string &path,
   std::filesystem::path folder =
       target.has_parent_path() ? target.parent_path() : ".";
   // `createUniqueFile` would also replace each % in the folder's name.
-  std::string temporary = folder / format(".latten-", getpid(), '-',
+  std::string temporary = folder / toText(".latten-", getpid(), '-',
                                           std::random_device()(), ".tmp");
   check(path, fs::openFileForWrite(temporary, descriptor, fs::CD_CreateNew,
                                    fs::OF_None, exists ? 0600 : 0666));

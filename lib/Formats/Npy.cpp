@@ -21,7 +21,7 @@ static std::string getTypeCode(DType type) {
               : isFloat(type)           ? 'f'
               : isSignedInteger(type)   ? 'i'
                                         : 'u';
-  return format(kind, sizeOf(type));
+  return toText(kind, sizeOf(type));
 }
 
 namespace {
@@ -224,17 +224,17 @@ StoredArray latten::readNpy(const std::string &path) {
 
 static std::string encodeHeader(const TensorDesc &desc) {
   std::string text =
-      format("{'descr': '", sizeOf(desc.dtype) == 1 ? '|' : '<',
+      toText("{'descr': '", sizeOf(desc.dtype) == 1 ? '|' : '<',
              getTypeCode(desc.dtype), "', 'fortran_order': False, 'shape': (");
   for (int64_t size : desc.shape)
-    text += format(size, ", ");
+    text += toText(size, ", ");
   text += ")}";
 
   // The data starts at a multiple of 64 bytes, after a newline.
   size_t prefix = Magic.size() + 4;
   size_t length = llvm::alignTo(prefix + text.size() + 1, 64) - prefix;
   text.resize(length - 1, ' ');
-  return format(Magic.str(), '\1', '\0', static_cast<char>(length % 256),
+  return toText(Magic.str(), '\1', '\0', static_cast<char>(length % 256),
                 static_cast<char>(length / 256), text, '\n');
 }
 

@@ -17,7 +17,7 @@ static std::string getTypeCode(DType type) {
                      : isFloat(type)         ? "F"
                      : isSignedInteger(type) ? "I"
                                              : "U";
-  return format(kind, 8 * sizeOf(type));
+  return toText(kind, 8 * sizeOf(type));
 }
 
 //===----------------------------------------------------------------------===//

@@ -16,7 +16,7 @@ static std::string getCType(DType type) {
     return "uint16_t";
   if (isFloat(type))
     return type == DType::Float32 ? "float" : "double";
-  return format(type, isInteger(type) ? "_t" : "");
+  return toText(type, isInteger(type) ? "_t" : "");
 }
 
 static std::string printSignature(const SharedLibrary &library) {
@@ -24,12 +24,12 @@ static std::string printSignature(const SharedLibrary &library) {
   auto add = [&](const char *qualifier, const char *name,
                  llvm::ArrayRef<TensorDesc> descs) {
     for (auto [number, desc] : llvm::enumerate(descs))
-      parameters.push_back(format("\n    ", qualifier, getCType(desc.dtype),
+      parameters.push_back(toText("\n    ", qualifier, getCType(desc.dtype),
                                   " *", name, number, " /* ", desc, " */"));
   };
   add("const ", "input", library.inputs);
   add("", "output", library.plan.resultDescs);
-  return format("enum latten_status ", library.name, "_run(",
+  return toText("enum latten_status ", library.name, "_run(",
                 parameters.empty() ? "void" : llvm::join(parameters, ","), ")");
 }
 
@@ -93,11 +93,11 @@ static std::string printConstants(const SharedLibrary &library,
     // A count of 0 would mean the rest of the file to some assemblers.
     std::string contents = bytes->empty()
                                ? ""
-                               : format(".incbin ", quote(constantsPath), ", ",
+                               : toText(".incbin ", quote(constantsPath), ", ",
                                         offset, ", ", bytes->size());
     text << "extern const char constant" << number
          << "[] __attribute__((visibility(\"hidden\")));\n__asm__("
-         << quote(format(".pushsection .rodata\n.balign 64\nconstant", number,
+         << quote(toText(".pushsection .rodata\n.balign 64\nconstant", number,
                          ":\n", contents, "\n.popsection"))
          << ");\n";
     offset += bytes->size();
@@ -132,7 +132,7 @@ std::string latten::printSource(const SharedLibrary &library,
   text << "  const void *inputs[] = {";
   for (auto [number, argument] : llvm::enumerate(library.arguments)) {
     const auto *input = std::get_if<size_t>(&argument);
-    text << (input ? format("input", *input) : format("constant", number))
+    text << (input ? toText("input", *input) : toText("constant", number))
          << ", ";
   }
   text << "0};\n  void *outputs[] = {";

@@ -23,25 +23,25 @@ static std::string describeAttribute(const Attributes &attrs,
                                      const AttrInfo &attr) {
   switch (attr.kind) {
   case AttrKind::Int:
-    return format(attrs.getInt(attr.name));
+    return toText(attrs.getInt(attr.name));
   case AttrKind::Ints:
     return listNumbers(attrs.getInts(attr.name));
   case AttrKind::DType:
-    return format(attrs.getDType(attr.name));
+    return toText(attrs.getDType(attr.name));
   case AttrKind::Flag:
     return attrs.getFlag(attr.name) ? "true" : "false";
   case AttrKind::ReduceOp:
-    return format(nameOf(attrs.getReduceOp(attr.name)));
+    return toText(nameOf(attrs.getReduceOp(attr.name)));
   case AttrKind::Splat:
     break;
   }
   auto [desc, bits] = attrs.getSplat(attr.name);
-  return format(desc, " of ", Scalar::fromBits(desc.dtype, bits));
+  return toText(desc, " of ", Scalar::fromBits(desc.dtype, bits));
 }
 
 static std::string describeInput(const Value &input) {
   TensorDesc desc{input.dtype, input.attributes};
-  return format(input.isScalar ? "a number for " : "", desc);
+  return toText(input.isScalar ? "a number for " : "", desc);
 }
 
 static std::string describeLife(const Value &value) {
@@ -57,58 +57,58 @@ static bool isDynamic(OpKind kind) {
 /// The first difference of the most telling kind; empty if there is none.
 static std::string findDifference(const Contents &now, const Contents &then) {
   auto nameOp = [&](size_t number) {
-    return format("op ", number, " (", getOpInfo(opsOf(now)[number].kind).name,
+    return toText("op ", number, " (", getOpInfo(opsOf(now)[number].kind).name,
                   ")");
   };
   for (auto [number, op, old] :
        llvm::enumerate(opsOf(now).take_front(opsOf(then).size()),
                        opsOf(then).take_front(opsOf(now).size()))) {
     if (op.kind != old.kind && isDynamic(op.kind))
-      return format("the offset of op ", number, " (", getOpInfo(old.kind).name,
+      return toText("the offset of op ", number, " (", getOpInfo(old.kind).name,
                     ") has changed, and is an argument from now on");
     if (op.kind != old.kind)
-      return format("op ", number, " is ", getOpInfo(op.kind).name,
+      return toText("op ", number, " is ", getOpInfo(op.kind).name,
                     ", and was ", getOpInfo(old.kind).name);
   }
   if (opsOf(now).size() != opsOf(then).size())
-    return format("it has ", opsOf(now).size(), " ops, and had ",
+    return toText("it has ", opsOf(now).size(), " ops, and had ",
                   opsOf(then).size());
   if (now.numInputs != then.numInputs)
-    return format("it has ", now.numInputs, " inputs, and had ",
+    return toText("it has ", now.numInputs, " inputs, and had ",
                   then.numInputs);
 
   for (size_t number = 0; number < now.numInputs; ++number)
     if (std::string own = describeInput(now.values[number]),
         old = describeInput(then.values[number]);
         own != old)
-      return format("input ", number, " is ", own, ", and was ", old);
+      return toText("input ", number, " is ", own, ", and was ", old);
   for (auto [number, op, old] : llvm::enumerate(opsOf(now), opsOf(then))) {
     for (const AttrInfo &attr : getOpInfo(op.kind).attributes)
       if (std::string own = describeAttribute({op.kind, op.attributes}, attr),
           earlier = describeAttribute({old.kind, old.attributes}, attr);
           own != earlier)
-        return format("'", attr.name, "' of ", nameOp(number), " is ", own,
+        return toText("'", attr.name, "' of ", nameOp(number), " is ", own,
                       ", and was ", earlier);
     if (op.operands != old.operands || op.resultIndex != old.resultIndex)
-      return format(nameOp(number), " reads other values than it did");
+      return toText(nameOp(number), " reads other values than it did");
   }
   if (now.results != then.results)
     return "other values are asked for";
 
   for (auto [number, value, old] : llvm::enumerate(now.values, then.values)) {
-    std::string name = number < now.numInputs ? format("input ", number)
+    std::string name = number < now.numInputs ? toText("input ", number)
                                               : nameOp(number - now.numInputs);
     if (value.isOwned != old.isOwned)
-      return format("the memory of ", name,
+      return toText("the memory of ", name,
                     value.isOwned ? " is no longer shared" : " is now shared");
     if (describeLife(value) != describeLife(old))
-      return format(name, " is ", describeLife(value), ", and was ",
+      return toText(name, " is ", describeLife(value), ", and was ",
                     describeLife(old));
     if (value.isRepeated != old.isRepeated)
-      return format(name, value.isRepeated ? " is" : " is not",
+      return toText(name, value.isRepeated ? " is" : " is not",
                     " computed again");
     if (value.absorbed != old.absorbed)
-      return format("whether ", name, " absorbs a product has changed");
+      return toText("whether ", name, " absorbs a product has changed");
   }
   return "";
 }

@@ -64,7 +64,7 @@ static StringAttr getKey(Operation *function) {
 CompilerImpl::CompilerImpl(MLIRContext &context, CompilerOptions options,
                            Machine target, DiskCache disk)
     : options(options), target(std::move(target)), disk(std::move(disk)),
-      keyPrefix(format(options.device, ' ', this->target.cpu, ": ")),
+      keyPrefix(toText(options.device, ' ', this->target.cpu, ": ")),
       passes(&context, ModuleOp::getOperationName()) {
   options.pipeline.hooks.isCompiled = [this](StringRef key) {
     return usesCaches && findInCaches(key);
@@ -87,7 +87,7 @@ Compiler::create(MLIRContext &context, const CompilerOptions &options) {
   // The other options reach code only through the schedule, which is its key.
   Expected<DiskCache> disk =
       DiskCache::create(options.cacheDirectory,
-                        format(target->triple, ' ', target->cpu, ' ',
+                        toText(target->triple, ' ', target->cpu, ' ',
                                target->features, " verify=", options.verify));
   if (!disk)
     return disk.takeError();

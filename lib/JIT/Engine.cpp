@@ -31,7 +31,7 @@ Engine::Engine(CompilerOptions given)
   if (!target->runsOnHost)
     fail("this machine cannot run code for '", pipeline.target, "'");
   if (options.device.isCUDA())
-    pipeline.target = format("sm_", GPU::get(options.device).getCapability());
+    pipeline.target = toText("sm_", GPU::get(options.device).getCapability());
   if (pipeline.numThreads < 0 || pipeline.numThreads > MaxThreads)
     fail("the number of threads must be from 0 to ", MaxThreads, ", not ",
          pipeline.numThreads);

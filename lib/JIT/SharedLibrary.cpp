@@ -81,7 +81,7 @@ void latten::writeSharedLibrary(const std::string &path,
             printSource(library, (work / "constants").native()));
   writeFile(work / "kernels.o", library.object);
   writeFile(work / "exports",
-            format("{ global: ", library.name, "_run; local: *; };\n"));
+            toText("{ global: ", library.name, "_run; local: *; };\n"));
 
   std::vector<std::string> arguments = {"-shared",
                                         "-fPIC",

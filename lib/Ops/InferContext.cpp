@@ -75,8 +75,8 @@ Error InferContext::getError() const {
 std::string latten::describeCall(std::string_view name,
                                  llvm::ArrayRef<const TensorDesc *> inputs) {
   constexpr size_t mostShown = 6;
-  std::string text = format(name, '(');
+  std::string text = toText(name, '(');
   for (auto [index, input] : llvm::enumerate(inputs.take_front(mostShown)))
-    text += format(index ? ", " : "", *input);
+    text += toText(index ? ", " : "", *input);
   return text + (inputs.size() > mostShown ? ", ...)" : ")");
 }

@@ -181,7 +181,7 @@ Ref<Buffer> Buffer::allocate(int64_t bytes, Device device) {
   }
   if (!start)
     fail<Error::Kind::Memory>("cannot allocate ", bytes, " bytes",
-                              gpu ? format(" on ", device) : "", ", with ",
+                              gpu ? toText(" on ", device) : "", ", with ",
                               counters.bytes_in_use.load(), " in use");
   int64_t inUse = counters.bytes_in_use += bytes;
   int64_t peak = counters.peak_bytes_in_use;

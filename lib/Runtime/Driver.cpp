@@ -20,7 +20,7 @@ SharedLibrary::SharedLibrary(const std::string &name)
 void *SharedLibrary::find(const char *symbol) {
   void *address = handle ? dlsym(handle, symbol) : nullptr;
   if (!address && problem.empty())
-    problem = format("it has no function ", symbol);
+    problem = toText("it has no function ", symbol);
   return address;
 }
 
@@ -36,7 +36,7 @@ static std::string describe(const Driver &driver, Result result) {
   const char *text = nullptr;
   if (driver.cuGetErrorString(result, &text) != Result::Success || !text)
     text = "unknown error";
-  return format(text, " (CUDA error ", static_cast<int>(result), ")");
+  return toText(text, " (CUDA error ", static_cast<int>(result), ")");
 }
 
 /// Returns the problem, if there is one.
@@ -48,7 +48,7 @@ static std::string start(LoadedDriver &driver) {
   LATTEN_CUDA_DRIVER_FUNCTIONS(LATTEN_BIND)
 #undef LATTEN_BIND
   if (!library.getProblem().empty())
-    return format("no NVIDIA driver can be loaded (", library.getProblem(), ")",
+    return toText("no NVIDIA driver can be loaded (", library.getProblem(), ")",
                   needed);
 
   Result result = driver.cuInit(/*flags=*/0);
@@ -61,7 +61,7 @@ static std::string start(LoadedDriver &driver) {
   if (driver.numDevices == 0)
     return "the NVIDIA driver finds no GPU";
   if (driver.version < MinDriverVersion)
-    return format("the NVIDIA driver is for CUDA ", driver.version / 1000, ".",
+    return toText("the NVIDIA driver is for CUDA ", driver.version / 1000, ".",
                   driver.version % 1000 / 10, needed);
   hasStarted = true;
   return "";
@@ -82,7 +82,7 @@ void cuda::check(Result result, std::string_view call,
     return;
   throw Error(result == Result::OutOfMemory ? Error::Kind::Memory
                                             : Error::Kind::Internal,
-              format(call, " failed: ", describe(getDriver(), result),
+              toText(call, " failed: ", describe(getDriver(), result),
                      details.empty() ? "" : "\n", details));
 }
 

@@ -117,7 +117,7 @@ bool Exchanger::advance(bool waits) {
     group.problem = error.what();
   }
   std::string failure = group.problem.empty() ? transfer->getFailure()
-                                              : format(collective.describe(),
+                                              : toText(collective.describe(),
                                                        ": ", group.problem);
   transfer.reset();
   span.reset();

@@ -36,7 +36,7 @@ static const std::optional<Library> &getLibrary() {
     std::optional<Library> found;
     for (int major = cuda::getDriver().version / 1000;
          !found && major >= cuda::MinDriverVersion / 1000; --major)
-      found = load(format("libcublasLt.so.", major));
+      found = load(toText("libcublasLt.so.", major));
     return found;
   }();
   return library;

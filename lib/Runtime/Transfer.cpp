@@ -98,7 +98,7 @@ void Transfer::readHeader() {
   if (header.hash != ~header.invertedHash)
     return explainDisagreement();
   if (header.spoiledRank >= 0)
-    failure = format(description, ": an error on rank ", header.spoiledRank,
+    failure = toText(description, ": an error on rank ", header.spoiledRank,
                      " has spoiled its operand");
   else if (collective)
     addRounds();
@@ -122,14 +122,14 @@ void Transfer::explainDisagreement() {
     while (other < transport.numRanks &&
            textOf(other) == textOf(transport.rank))
       ++other;
-    failure = format(description, " on rank ", transport.rank);
+    failure = toText(description, " on rank ", transport.rank);
     if (other == transport.numRanks)
       failure += ": the ranks disagree on the sections";
     else if (textOf(other) == "exit")
-      failure += format(": rank ", other, " has exited without it");
+      failure += toText(": rank ", other, " has exited without it");
     else
       failure +=
-          format(": the ranks disagree: rank ", other, " has ", textOf(other));
+          toText(": the ranks disagree: rank ", other, " has ", textOf(other));
   });
 }
 

@@ -64,15 +64,15 @@ std::string_view Collective::getName() const {
 
 std::string Collective::describe() const {
   std::string text =
-      format(getName(), kind == Kind::AllGather ? "(into " : "(", whole);
+      toText(getName(), kind == Kind::AllGather ? "(into " : "(", whole);
   if (kind == Kind::Broadcast)
-    text += format(", root ", root);
+    text += toText(", root ", root);
   else if (kind != Kind::AllGather)
-    text += format(", ", nameOf(op));
+    text += toText(", ", nameOf(op));
   if (!sections.empty() && sections != divideEvenly(whole.shape[0], numRanks)) {
     text += ", sections";
     for (int64_t size : sections)
-      text += format(' ', size);
+      text += toText(' ', size);
   }
   return text + ')';
 }

@@ -27,5 +27,5 @@ std::optional<Device> Device::parse(std::string_view name) {
 }
 
 std::ostream &latten::operator<<(std::ostream &stream, Device device) {
-  return stream << (device.isCPU() ? "cpu" : format("cuda:", device.ordinal()));
+  return stream << (device.isCPU() ? "cpu" : toText("cuda:", device.ordinal()));
 }

@@ -349,7 +349,7 @@ static std::shared_ptr<Fault> describeBadIndex(const CheckSite &site,
                                                int64_t index, int64_t size) {
   return std::make_shared<Fault>(
       Error(Error::Kind::Index,
-            format(site.function, " at ", site.caller.file_name(), ":",
+            toText(site.function, " at ", site.caller.file_name(), ":",
                    site.caller.line(), ": index ", index,
                    " is out of range for axis ", site.axis, " of size ", size,
                    site.guardsWrite ? "; nothing was written" : "")));

@@ -73,8 +73,8 @@ static Tensors heat(const Tensors &in) {
   Slice inner{1, -1}, ahead{2}, behind{0, -2};
   Tensor u = in[0];
   for (int step = 0; step < 8; ++step)
-    u = 0.2 * (u[{inner, inner}] + u[{ahead, inner}] + u[{behind, inner}] +
-               u[{inner, ahead}] + u[{inner, behind}]);
+    u = 0.2 * (u[inner, inner] + u[ahead, inner] + u[behind, inner] +
+               u[inner, ahead] + u[inner, behind]);
   return {u};
 }
 

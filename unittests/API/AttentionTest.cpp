@@ -39,8 +39,8 @@ protected:
       if (std::isfinite(expected[i]))
         ASSERT_NEAR(actual[i], expected[i], tolerance) << result.desc() << i;
       else
-        ASSERT_EQ(format(std::isnan(actual[i]) ? NAN : actual[i]),
-                  format(std::isnan(expected[i]) ? NAN : expected[i]))
+        ASSERT_EQ(toText(std::isnan(actual[i]) ? NAN : actual[i]),
+                  toText(std::isnan(expected[i]) ? NAN : expected[i]))
             << i;
     }
   }
@@ -102,10 +102,10 @@ TEST_P(AttentionTest, ValuesThatAreNotFiniteCountEvenIfMasked) {
   Tensor query = floats({70, 8});
   Tensor key = floats({300, 8});
   Tensor value = floats({300, 5});
-  value[{299, 1}] = INFINITY;
-  value[{200, 3}] = NAN;
-  query[{9, 0}] = NAN;
-  key[{250, 0}] = NAN;
+  value[299, 1] = INFINITY;
+  value[200, 3] = NAN;
+  query[9, 0] = NAN;
+  key[250, 0] = NAN;
   materialize({query, key, value});
   expectRight(query, key, value, causal);
 }

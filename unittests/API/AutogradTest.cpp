@@ -82,7 +82,7 @@ TEST_F(AutogradTest, EachViewOfALongChainHasItsGradient) {
   for (int i = 0; i < 40; ++i)
     views.push_back(flip(views.back()));
   Tensor gradients = stack(grad(sum(square(views.back())), views));
-  EXPECT_TRUE(holds(gradients[{Slice{}, 1}], std::vector<Real>(41, 4)));
+  EXPECT_TRUE(holds(gradients[Slice{}, 1], std::vector<Real>(41, 4)));
 }
 
 TEST_F(AutogradTest, LaterWritesAndReadsDoNotChangeAGradient) {
@@ -142,7 +142,7 @@ TEST_F(AutogradTest, GradientHasTheTypeOfItsInput) {
   for (DType type : {Float16, BFloat16, Float64}) {
     Tensor x = astype(w.detach(), type).requireGrad();
     std::vector<Tensor> gradients = grad(sum(x * w) + max(x), {x, w});
-    EXPECT_TRUE(holds(gradients[0], format(type, "[3]"), {1, 2, 4}));
+    EXPECT_TRUE(holds(gradients[0], toText(type, "[3]"), {1, 2, 4}));
     EXPECT_TRUE(holds(gradients[1], "float32[3]", {1, 2, 3}));
   }
 }

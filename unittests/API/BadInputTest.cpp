@@ -122,15 +122,15 @@ TEST_F(BadInputTest, Views) {
 
 TEST_F(BadInputTest, Brackets) {
   for (int64_t position : Sizes{2, -3, INT64_MAX, INT64_MIN})
-    EXPECT_FAILS(matrix[position], Index, ofMatrix, format(position));
-  EXPECT_FAILS((matrix[{0, 0, 0}]), Index, ofMatrix);
-  EXPECT_FAILS((matrix[{Ellipsis, Ellipsis}]), Index, ofMatrix);
+    EXPECT_FAILS(matrix[position], Index, ofMatrix, toText(position));
+  EXPECT_FAILS((matrix[0, 0, 0]), Index, ofMatrix);
+  EXPECT_FAILS((matrix[Ellipsis, Ellipsis]), Index, ofMatrix);
   EXPECT_FAILS((matrix[Slice{0, 1, 0}]), Value, ofMatrix, "step");
 }
 
 TEST_F(BadInputTest, Axes) {
   for (int64_t axis : Sizes{3, -4, INT64_MAX, INT64_MIN}) {
-    std::string which = format(axis);
+    std::string which = toText(axis);
     for (const Reduction &op : allReductions())
       EXPECT_FAILS(op.record(matrix, axis, false), Value, std::string(op.name),
                    ofMatrix, which);

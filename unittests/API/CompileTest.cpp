@@ -107,7 +107,7 @@ TEST_F(CompileTest, WritesReachArgumentsCapturesAndTheirAliases) {
 TEST_F(CompileTest, ASmallWriteHappensInPlaceButSparesAnExport) {
   Tensor cache = sample(Float32, {512, 1024}).tensor;
   auto store = counted([&](const Tensors &in) {
-    cache[{3, Slice{0, 2}}] = in[0];
+    cache[3, Slice{0, 2}] = in[0];
     return Tensors{};
   });
   store({floats({1, 2})});
@@ -116,7 +116,7 @@ TEST_F(CompileTest, ASmallWriteHappensInPlaceButSparesAnExport) {
   EXPECT_EQ(cache.data(), address);
   HostArray exported = toHost(cache);
   store({floats({5, 6})});
-  EXPECT_TRUE(holds(cache[{3, Slice{0, 2}}], {5, 6}));
+  EXPECT_TRUE(holds(cache[3, Slice{0, 2}], {5, 6}));
   EXPECT_EQ(static_cast<const float *>(exported.data)[3 * 1024], 3);
 }
 
@@ -526,14 +526,14 @@ TEST_F(CompileTest, TheLogSaysWhyItRecordsAndWhatItDrops) {
     return testing::internal::GetCapturedStderr();
   };
   auto recorded = [](std::string_view reason) {
-    return format("latten: recorded a function: ", reason, '\n');
+    return toText("latten: recorded a function: ", reason, '\n');
   };
   Tensor x = floats({1}), y = floats({1, 2});
   EXPECT_EQ(logOf({x, y}, 1), recorded("it has no recording"));
   EXPECT_EQ(logOf({x, y}, 2), "");
-  std::string place = x.device().isCPU() ? "" : format(" on ", x.device());
+  std::string place = x.device().isCPU() ? "" : toText(" on ", x.device());
   EXPECT_EQ(logOf({x, floats({1})}, 1),
-            recorded(format("tensor 1 is float32[1]", place,
+            recorded(toText("tensor 1 is float32[1]", place,
                             ", and was float32[2]", place)));
   EXPECT_EQ(logOf({x, y}, 0.5),
             recorded("number 0 is a float, and was an integer"));
@@ -555,7 +555,7 @@ TEST_F(CompileTest, ABadIndexSpoilsOnlyWhatDependsOnIt) {
       EXPECT_TRUE(holds(out[0], {4 + index}));
     else
       EXPECT_TRUE(fails([&] { materialize(out[0]); }, Error::Kind::Index,
-                        {"take", format("CompileTest.cpp:", line)}));
+                        {"take", toText("CompileTest.cpp:", line)}));
   }
   Tensor spoiled = take(x, upload(Int64, {0, 9}).tensor);
   Tensors out = function({spoiled, upload(Int64, {0}).tensor});

@@ -147,8 +147,8 @@ TEST_P(ConvolutionCpuTest, WinogradKeepsItsAccuracy) {
 
 TEST_P(ConvolutionCpuTest, WinogradDoesNotSpreadInfinities) {
   Tensor x = sample(Float32, {1, 32, 26, 26}, Values::Spread).tensor;
-  x[{0, 3, 5, 6}] = INFINITY;
-  x[{0, 31, 20, 11}] = NAN;
+  x[0, 3, 5, 6] = INFINITY;
+  x[0, 31, 20, 11] = NAN;
   materialize(x);
   checkConvolution(x, sample(Float32, {48, 32, 3, 3}, Values::Spread).tensor,
                    {}, 1e-5);

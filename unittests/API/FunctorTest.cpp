@@ -13,7 +13,7 @@ using Counter = int();
 /// A name that no other test has used, even if the tests are repeated.
 std::string freshName() {
   static int next = 0;
-  return format("test.functor", next++);
+  return toText("test.functor", next++);
 }
 
 /// A factory that counts its runs in `builds`, of a functor that gives `value`.

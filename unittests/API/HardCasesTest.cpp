@@ -75,7 +75,7 @@ TEST_P(HardCasesTest, ReductionsOfNaN) {
   EXPECT_TRUE(holds(argmax(x), {2}));
   EXPECT_TRUE(holds(max(x), {NaN}));
   for (int64_t length = 2; length <= 70; ++length)
-    check(format("length ", length),
+    check(toText("length ", length),
           max(input(pad(full({length - 1}, NAN), {0}, {1}, 7))),
           {Float32, {}, {NaN}});
 }
@@ -151,7 +151,7 @@ TEST_P(HardCasesTest, WriteThroughAMaterializedView) {
   Tensor x = input(zeros({4}));
   Tensor view = reshape(x, {2, 2});
   materialize({x, view});
-  view[{1, 0}] = 7;
+  view[1, 0] = 7;
   EXPECT_TRUE(holds(x, {0, 0, 7, 0}));
 }
 

@@ -24,11 +24,11 @@ TEST_F(ManipulationTest, IntegersNewAxesAndEllipsis) {
   Tensor x = reshape(arange(12), {2, 3, 2});
   EXPECT_TRUE(holds(x[1], "int64[3, 2]", {6, 7, 8, 9, 10, 11}));
   EXPECT_TRUE(holds(x[-1][-3][1], "int64[]", {7}));
-  EXPECT_TRUE(holds(x[{Ellipsis, 1}], "int64[2, 3]", {1, 3, 5, 7, 9, 11}));
-  EXPECT_TRUE(holds(x[{0, Ellipsis, 2, 1}], "int64[]", {5}));
-  EXPECT_TRUE(holds(x[{NewAxis, 1, Slice{{}, {}, -2}, NewAxis, 0}],
+  EXPECT_TRUE(holds(x[Ellipsis, 1], "int64[2, 3]", {1, 3, 5, 7, 9, 11}));
+  EXPECT_TRUE(holds(x[0, Ellipsis, 2, 1], "int64[]", {5}));
+  EXPECT_TRUE(holds(x[NewAxis, 1, Slice{{}, {}, -2}, NewAxis, 0],
                     "int64[1, 2, 1]", {10, 6}));
-  EXPECT_TRUE(holds(x[{Slice{1, 1}, 2}], "int64[0, 2]", {}));
+  EXPECT_TRUE(holds(x[Slice{1, 1}, 2], "int64[0, 2]", {}));
 }
 
 TEST_F(ManipulationTest, ShapesOfViews) {
@@ -48,7 +48,7 @@ TEST_F(ManipulationTest, ShapesOfViews) {
       {broadcastTo(x, {2, 0, 6, 5, 4}), {2, 0, 6, 5, 4}},
       {flip(zeros({})), {}}};
   for (const auto &[view, shape] : rows)
-    EXPECT_TRUE(holds(view, format(TensorDesc{Float32, shape}),
+    EXPECT_TRUE(holds(view, toText(TensorDesc{Float32, shape}),
                       std::vector<Real>(shape.product())));
 }
 

@@ -18,11 +18,11 @@ TEST(PrintingTest, NestedLists) {
       {upload(UInt64, {UINT64_MAX}).tensor, "[18446744073709551615]"},
       {upload(Float16, {0.5, -Inf, NaN}).tensor, "[0.5, -inf, nan]"}};
   for (const auto &[tensor, text] : rows)
-    EXPECT_EQ(format(tensor), text);
+    EXPECT_EQ(toText(tensor), text);
 }
 
 TEST(PrintingTest, ElidesTheMiddleOfALargeTensor) {
-  std::string text = format(reshape(arange(1000000), {1000, 1000}));
+  std::string text = toText(reshape(arange(1000000), {1000, 1000}));
   EXPECT_TRUE(text.starts_with("[[0, 1, ")) << text;
   EXPECT_TRUE(text.ends_with(", 999998, 999999]]")) << text;
   EXPECT_NE(text.find("..."), text.npos) << text;

@@ -56,7 +56,7 @@ TEST_P(CastsCpuTest, EveryHalfPrecisionValue) {
   for (int bits = 0; bits < 1 << 16; ++bits)
     bytes.insert(bytes.end(), {std::byte(bits), std::byte(bits >> 8)});
   for (DType from : {Float16, BFloat16}) {
-    Twin x{format(from), fromBytes(bytes, {1 << 16}, from),
+    Twin x{toText(from), fromBytes(bytes, {1 << 16}, from),
            Array::decode(from, {1 << 16}, bytes)};
     check(cast(x, Float32));
     check(cast(x, from == Float16 ? BFloat16 : Float16));

@@ -38,8 +38,8 @@ protected:
 constexpr Slice Inner{1, -1}, Before{0, -2}, After{2}, All;
 
 Tensor cross(const Tensor &u, const Tensor &) {
-  return u[{Inner, Inner}] * 3 + u[{Before, Inner}] - u[{After, Inner}] +
-         u[{Inner, Before}] * 5 + u[{Inner, After}];
+  return u[Inner, Inner] * 3 + u[Before, Inner] - u[After, Inner] +
+         u[Inner, Before] * 5 + u[Inner, After];
 }
 
 TEST_F(ChainsTest, IntermediatesTakeNoMemory) {
@@ -57,20 +57,19 @@ TEST_F(ChainsTest, OtherShapesOfStencil) {
     return u[Before] * 3 + u[Inner] - u[After] * 7 + u[Inner] * u[After];
   });
   run({3000, 701}, 4, [](const Tensor &u, const Tensor &) {
-    return u[{Before, All}] * 3 + u[{Inner, All}] * u[{After, All}] -
-           u[{After, All}];
+    return u[Before, All] * 3 + u[Inner, All] * u[After, All] - u[After, All];
   });
   run({2000, 33, 31}, 3, [](const Tensor &u, const Tensor &) {
-    return cross(u, u)[{Ellipsis, Inner}] +
-           u[{Inner, Inner, Before}] * u[{Inner, Inner, After}];
+    return cross(u, u)[Ellipsis, Inner] +
+           u[Inner, Inner, Before] * u[Inner, Inner, After];
   });
   // Each step also reads the one before last, or reads its input backward.
   run({3000, 700}, 5, [](const Tensor &u, const Tensor &earlier) {
     return cross(u, u) -
-           earlier[{Slice{0, u.size(0) - 2}, Slice{0, u.size(1) - 2}}];
+           earlier[Slice{0, u.size(0) - 2}, Slice{0, u.size(1) - 2}];
   });
   run({3000, 700}, 3, [](const Tensor &u, const Tensor &) {
-    return cross(u, u) + flip(u, 0)[{Inner, Inner}];
+    return cross(u, u) + flip(u, 0)[Inner, Inner];
   });
   run({9000, 700}, 2, [](const Tensor &u, const Tensor &) {
     return cross(u, u)[Slice{{}, {}, 2}];

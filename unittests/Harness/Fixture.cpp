@@ -110,7 +110,7 @@ std::vector<std::byte> bytesOf(const Tensor &tensor) {
 AssertionResult matches(const Tensor &tensor, const Array &expected) {
   TensorDesc desc{expected.dtype, expected.shape};
   if (tensor.desc() != desc)
-    return AssertionFailure() << format("is ", tensor.desc(), ", not ", desc);
+    return AssertionFailure() << toText("is ", tensor.desc(), ", not ", desc);
   Array actual = Array::decode(desc.dtype, expected.shape, bytesOf(tensor));
   constexpr int mostShown = 4;
   int wrong = 0;
@@ -119,18 +119,18 @@ AssertionResult matches(const Tensor &tensor, const Array &expected) {
     const Element &element = expected.at(index);
     Real value = actual.at(index).value;
     if (!element.accepts(desc.dtype, value) && wrong++ < mostShown)
-      details += format("\n  ", Dims(index), " is ", std::setprecision(20),
+      details += toText("\n  ", Dims(index), " is ", std::setprecision(20),
                         value, ", not ", element.value, std::setprecision(2),
                         " within ", double(element.slack));
   });
   if (wrong == 0)
     return AssertionSuccess();
-  return AssertionFailure() << format(wrong, " wrong in ", desc, details);
+  return AssertionFailure() << toText(wrong, " wrong in ", desc, details);
 }
 
 AssertionResult holds(const Tensor &tensor, const std::vector<Real> &values) {
   if (tensor.numElements() != std::ssize(values))
-    return AssertionFailure() << format(tensor.desc(), " does not have ",
+    return AssertionFailure() << toText(tensor.desc(), " does not have ",
                                         values.size(), " elements");
   Array expected{
       tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}, {}};
@@ -143,8 +143,8 @@ AssertionResult holds(const Tensor &tensor, const std::vector<Real> &values) {
 
 AssertionResult holds(const Tensor &tensor, std::string_view desc,
                       const std::vector<Real> &values) {
-  if (format(tensor.desc()) != desc)
-    return AssertionFailure() << format("is ", tensor.desc(), ", not ", desc);
+  if (toText(tensor.desc()) != desc)
+    return AssertionFailure() << toText("is ", tensor.desc(), ", not ", desc);
   return holds(tensor, values);
 }
 
@@ -156,12 +156,12 @@ AssertionResult fails(const std::function<void()> &call, Error::Kind kind,
     std::string message = error.what();
     if (error.kind() != kind)
       return AssertionFailure()
-             << format('"', message, "\" has the kind ", int(error.kind()),
+             << toText('"', message, "\" has the kind ", int(error.kind()),
                        ", not ", int(kind));
     for (const std::string &word : words)
       if (message.find(word) == std::string::npos)
         return AssertionFailure()
-               << format('"', message, "\" does not say \"", word, '"');
+               << toText('"', message, "\" does not say \"", word, '"');
     return AssertionSuccess();
   }
   return AssertionFailure() << "nothing was thrown";

@@ -8,7 +8,7 @@ namespace latten::test {
 
 Twin upload(Array array) {
   Tensor tensor = fromBytes(array.encode(), array.shape, array.dtype);
-  return {format(tensor.desc()), tensor, std::move(array)};
+  return {toText(tensor.desc()), tensor, std::move(array)};
 }
 
 Twin upload(DType dtype, const std::vector<Real> &values) {
@@ -108,9 +108,9 @@ static Array slice(const Array &x, const std::vector<Slice> &slices) {
 Twin slice(const Twin &x, const std::vector<Slice> &slices) {
   std::string text;
   for (const auto &[start, stop, step] : slices)
-    text += format(text.empty() ? "" : ", ", start ? format(*start) : "", ':',
-                   stop ? format(*stop) : "", ':', step);
-  return {format(x, '[', text, ']'),
+    text += toText(text.empty() ? "" : ", ", start ? toText(*start) : "", ':',
+                   stop ? toText(*stop) : "", ':', step);
+  return {toText(x, '[', text, ']'),
           x.tensor.index(std::vector<Index>(slices.begin(), slices.end())),
           slice(x.array, slices)};
 }
@@ -124,7 +124,7 @@ std::vector<Twin> split(const Twin &x, const Sizes &sections, int64_t axis) {
     int64_t start = slices.back().stop.value_or(0);
     int64_t size = section < 0 ? x.shape()[slices.size() - 1] - known : section;
     slices.back() = {start, start + size};
-    pieces.push_back({format(callText("splitByRef", x, Dims(sections), axis),
+    pieces.push_back({toText(callText("splitByRef", x, Dims(sections), axis),
                              '[', pieces.size(), ']'),
                       tensors.at(pieces.size()), slice(x.array, slices)});
   }
@@ -147,7 +147,7 @@ static Twin join(const std::vector<Twin> &parts, int64_t axis, bool isNew) {
   std::vector<Array> arrays;
   int64_t total = 0;
   for (const Twin &part : parts) {
-    text += format(text.empty() ? "" : ", ", part);
+    text += toText(text.empty() ? "" : ", ", part);
     tensors.push_back(part.tensor);
     Sizes &shape = arrays.emplace_back(cast(part.array, type)).shape;
     if (isNew)
@@ -156,7 +156,7 @@ static Twin join(const std::vector<Twin> &parts, int64_t axis, bool isNew) {
   }
   Sizes shape = arrays[0].shape;
   shape[along] = total;
-  return {callText(isNew ? "stack" : "concat", format('{', text, '}'), axis),
+  return {callText(isNew ? "stack" : "concat", toText('{', text, '}'), axis),
           isNew ? stack(tensors, axis) : concat(tensors, axis),
           Array::generate(type, shape, [&](Sizes index) {
             const Array *part = arrays.data();

@@ -178,7 +178,7 @@ const Function &function(std::string_view name) {
   for (const Function &row : Functions)
     if (row.name == name)
       return row;
-  throw std::invalid_argument(format("no reference for ", name));
+  throw std::invalid_argument(toText("no reference for ", name));
 }
 
 bool Function::accepts(DType type) const {

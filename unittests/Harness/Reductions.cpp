@@ -173,7 +173,7 @@ const Reduction &reduction(std::string_view name) {
   for (const Reduction &row : Reductions)
     if (row.name == name)
       return row;
-  throw std::invalid_argument(format("no reference for ", name));
+  throw std::invalid_argument(toText("no reference for ", name));
 }
 
 Twin Reduction::operator()(const Twin &x, const Sizes &axes,

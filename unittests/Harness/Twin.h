@@ -33,7 +33,7 @@ inline std::ostream &operator<<(std::ostream &stream, const Twin &twin) {
 template <typename First, typename... Rest>
 std::string callText(std::string_view name, const First &first,
                      const Rest &...rest) {
-  return format(name, '(', first, format(", ", rest)..., ')');
+  return toText(name, '(', first, toText(", ", rest)..., ')');
 }
 
 /// Turns an axis or a position that counts from the end into one that does not.

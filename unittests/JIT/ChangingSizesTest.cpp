@@ -212,8 +212,8 @@ TEST_P(ChangingSizesTest, ACacheThatFillsCompilesOnlyAtItsFirstStep) {
   Stats first;
   for (int64_t place = 1; place < capacity; place += page / 2) {
     int64_t length = (place / page + 1) * page;
-    cache[{Slice{}, place}] = all.tensor[{Slice{}, place}];
-    Tensor scores = matmul(cache[{Slice{}, Slice{0, length}}], query.tensor);
+    cache[Slice{}, place] = all.tensor[Slice{}, place];
+    Tensor scores = matmul(cache[Slice{}, Slice{0, length}], query.tensor);
     materialize({scores, cache});
     if (place == 1)
       first = stats();

@@ -136,7 +136,7 @@ TEST_F(LazinessTest, AValueHasOneBitPattern) {
       [&] { return matmul(a, c); },
       [&] { return astype(a, Float16) * astype(b, Float16); }};
   for (const auto &recipe : recipes) {
-    SCOPED_TRACE(format("recipe ", &recipe - recipes));
+    SCOPED_TRACE(toText("recipe ", &recipe - recipes));
     Tensor value = recipe();
     // An FMA that absorbed the value would leave its rounding error here.
     Tensor difference = value - value;

@@ -68,7 +68,7 @@ TEST_F(MovingOffsetsTest, WritesStayInPlace) {
   std::vector<Real> expected(cache.numElements());
   const void *address = cache.data();
   expectTwoPlans([&](int64_t i) {
-    cache[{Slice{}, i}] += i + 1;
+    cache[Slice{}, i] += i + 1;
     materialize(cache);
     for (int64_t element = 0; element < std::ssize(expected); ++element)
       expected[element] += element / 5 % 8 == i ? i + 1 : 0;

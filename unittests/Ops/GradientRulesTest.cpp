@@ -73,7 +73,7 @@ const Case Cases[] = {
     CASE(multiplyAdd, a * b + c),
     CASE(multiplySubtract, c - a * b),
     CASE(sameOperandTwice, a * a * a / (a + a)),
-    CASE(broadcasting, (a * b[0] + c[{All, Slice{0, 1}}] * c[{1, 1}])),
+    CASE(broadcasting, (a * b[0] + c[All, Slice{0, 1}] * c[1, 1])),
     CASE(where, where(a < b, a * c, b[0])),
     CASE(clip, clip(a, b * b, c + b)),
     CASE(throughIntegers, astype(astype(a + b, Int32), Float64) * c),
@@ -95,14 +95,14 @@ const Case Cases[] = {
     CASE(matmulOfBatches, matmul(reshape(a, {3, 1, 2, 2}),
                                  reshape(b, {2, 2, 3}))),
 
-    CASE(slice, (a[{Slice{1}, Slice{{}, {}, 2}}])),
+    CASE(slice, (a[Slice{1}, Slice{{}, {}, 2}])),
     CASE(rows, a[0] * a[2] + a[0]),
     CASE(overlappingSlices, (a[Slice{1}] * a[Slice{0, 2}] + a[1])),
     CASE(flip, flip(a) * a),
     CASE(permuteDims, permuteDims(reshape(a, {2, 3, 2}), {1, 2, 0})),
     CASE(reshapeThatCopies, reshape(transpose(a), {2, 6})),
     CASE(squeeze, squeeze(expandDims(a, 1))),
-    CASE(broadcastTo, (broadcastTo(a[{All, NewAxis}], {2, 3, 2, 4}))),
+    CASE(broadcastTo, (broadcastTo(a[All, NewAxis], {2, 3, 2, 4}))),
     CASE(split, split(a, {1, -1, 1}, 1)[1] * split(b, 2, 1)[0]),
     CASE(concat, concat({a, b[Slice{0, 0}], c[Slice{1}], a})),
     CASE(stack, stack({a, b}, 1)),
@@ -111,22 +111,22 @@ const Case Cases[] = {
 
     CASE(take, take(a, places(b), 1)),
     CASE(gather, gather(a, 1, places(b))),
-    CASE(scatter, scatter(a, 1, places(b), c[{All, Slice{1}}])),
-    CASE(scatterAdd, scatterAdd(a, 1, places(b), c[{All, Slice{1}}])),
+    CASE(scatter, scatter(a, 1, places(b), c[All, Slice{1}])),
+    CASE(scatterAdd, scatterAdd(a, 1, places(b), c[All, Slice{1}])),
 
     WRITE(writeRow, x[1] = b[0]),
     WRITE(writeAll, x.assign(b)),
-    WRITE(writeConstant, x[{All, 2}] = one()),
+    WRITE(writeConstant, x[All, 2] = one()),
     WRITE(writeBroadcast, x[Slice{1}] = b[0]),
     WRITE(writeOverlapping, x[Slice{1}] = x[Slice{0, 2}]),
-    WRITE(writeReversed, x[{Reversed, Reversed}] *= x),
+    WRITE(writeReversed, x[Reversed, Reversed] *= x),
     WRITE(writeThroughViews,
-          transpose(reshape(x, {2, 6}))[Slice{1, {}, 4}] += b[{0, Slice{2}}]),
+          transpose(reshape(x, {2, 6}))[Slice{1, {}, 4}] += b[0, Slice{2}]),
     WRITE(writeToPiece, split(x, 2, 1)[1] /= split(b, 2, 1)[0]),
     WRITE(writeUnderAView, Tensor row = x[1]; x *= b; x = x * row),
     WRITE(writeIntoZeros, x = zeros({3, 4}, Float64); x[0] = b[1];
           x[2] = x[0] * a[0]),
-    WRITE(scatterInPlace, scatterInPlace(x, 1, places(b), b[{All, Slice{1}}])),
+    WRITE(scatterInPlace, scatterInPlace(x, 1, places(b), b[All, Slice{1}])),
 
     CASE(relu, nn::relu(a - b)),
     CASE(gelu, nn::gelu(a - b)),
@@ -139,7 +139,7 @@ const Case Cases[] = {
     CASE(causalAttention, nn::attention(a, b, c, true)),
     CASE(conv2d,
          nn::conv2d(reshape(a, {1, 1, 3, 4}), reshape(b, {3, 1, 2, 2}),
-                    c[{All, 0}], {.stride = 2, .padding = 1}),
+                    c[All, 0], {.stride = 2, .padding = 1}),
          0.0),
     CASE(groupedConv2d,
          nn::conv2d(reshape(a, {1, 2, 2, 3}), reshape(b[0], {2, 1, 1, 2}), {},
@@ -200,7 +200,7 @@ template <typename T>
 void saveNpy(const std::string &path, std::string_view shape,
              const std::vector<T> &values) {
   std::string header =
-      format("{'descr': '<", std::is_integral_v<T> ? 'i' : 'f', sizeof(T),
+      toText("{'descr': '<", std::is_integral_v<T> ? 'i' : 'f', sizeof(T),
              "', 'fortran_order': False, 'shape': ", shape, "}\n");
   std::ofstream file(path, std::ios::binary);
   file << "\x93NUMPY\1" << '\0' << char(header.size()) << '\0' << header;
@@ -210,12 +210,12 @@ void saveNpy(const std::string &path, std::string_view shape,
 
 /// Makes `program`, whose result is a number, return its gradient instead.
 std::string requestGradient(std::string program) {
-  std::string type = format("tensor<", PointSize, "xf64>");
+  std::string type = toText("tensor<", PointSize, "xf64>");
   program = std::regex_replace(program, std::regex(R"(\) -> tensor<f64> \{)"),
                                ") -> " + type + " {");
   return std::regex_replace(
       program, std::regex(R"(return (%\w+) : tensor<f64>)"),
-      format("%gradient = lazy.grad $1 wrt %arg0 : tensor<f64> wrt ", type,
+      toText("%gradient = lazy.grad $1 wrt %arg0 : tensor<f64> wrt ", type,
              "\nreturn %gradient : ", type));
 }
 
@@ -243,12 +243,12 @@ TEST_P(GradientRulesTest, PassMatchesBackward) {
   ScratchFolder folder;
   std::string program = toMLIR({loss(fromVector(getPoint()))});
   std::ofstream(folder / "program.mlir") << requestGradient(program);
-  saveNpy(folder / "point.npy", format("(", PointSize, ",)"), getPoint());
+  saveNpy(folder / "point.npy", toText("(", PointSize, ",)"), getPoint());
   std::vector<std::string> command = {LATTEN_RUN, folder / "program.mlir",
                                       "--input",  folder / "point.npy",
                                       "-o",       folder / "result.txt"};
   for (Scalar number : GetParam().numbers) {
-    std::string path = folder / format(command.size(), ".npy");
+    std::string path = folder / toText(command.size(), ".npy");
     if (isFloat(number.defaultType()))
       saveNpy(path, "()", std::vector{number.as<double>()});
     else

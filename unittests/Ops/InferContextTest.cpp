@@ -46,7 +46,7 @@ std::string infer(const OpInfo &op, llvm::ArrayRef<const TensorDesc *> inputs,
     return ctx.getError().what();
   std::string text;
   for (size_t i = 0; i < ctx.numResults(); ++i)
-    text += format(i ? " " : "", ctx.result(i));
+    text += toText(i ? " " : "", ctx.result(i));
   return text;
 }
 
@@ -145,7 +145,7 @@ TEST(InferContextTest, UnsetOutputIsAnError) {
   for (const auto &[rule, name] : rows) {
     OpInfo op = makeOp(rule, Arity::Optional, Arity::Variadic);
     EXPECT_EQ(infer(op, {&Matrix}),
-              format("custom(float32[2, 3]): the shape rule left output '",
+              toText("custom(float32[2, 3]): the shape rule left output '",
                      name, "' unset"));
     EXPECT_EQ(errorKindOf(op, Matrix), Error::Kind::Internal);
   }

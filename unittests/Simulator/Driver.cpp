@@ -314,7 +314,7 @@ static void saveForAssembler(const std::string &ptx) {
     return;
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  std::ofstream(format(folder, '/', std::hash<std::string>()(ptx), ".ptx"))
+  std::ofstream(toText(folder, '/', std::hash<std::string>()(ptx), ".ptx"))
       << std::string_view(ptx).substr(0, ptx.find("//llvm "));
 }
 

@@ -36,7 +36,7 @@ struct Fault {
 
 template <typename... Parts>
 [[noreturn, gnu::cold]] void reject(Status status, const Parts &...parts) {
-  throw Fault{status, format(parts...)};
+  throw Fault{status, toText(parts...)};
 }
 
 } // namespace latten::sim

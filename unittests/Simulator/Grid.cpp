@@ -96,8 +96,8 @@ void Grid::runThreads() {
 void Grid::requireSameStop(unsigned first, unsigned count) {
   auto describe = [](const Stop &stop) {
     if (stop.site == Stop::End)
-      return format("has returned");
-    return format("waits at ",
+      return toText("has returned");
+    return toText("waits at ",
                   stop.kind == Collective::Barrier ? "barrier "
                                                    : "warp instruction ",
                   stop.site);

@@ -111,8 +111,8 @@ std::byte *sim::getBytes(Address address, size_t bytes) {
 std::string sim::describe(Address address) {
   const Buffer *buffer = findBuffer(address);
   if (!buffer)
-    return format("0x", std::hex, address, ", which is in no buffer");
-  return format("offset ", static_cast<int64_t>(offsetOf(address)), " of a ",
+    return toText("0x", std::hex, address, ", which is in no buffer");
+  return toText("offset ", static_cast<int64_t>(offsetOf(address)), " of a ",
                 buffer->bytes ? "" : "freed ", "buffer of ", buffer->size,
                 " bytes");
 }

@@ -95,12 +95,12 @@ const std::string ReadOpposite = R"(
 )";
 
 std::string shuffle(const char *mode, int lane, int limits) {
-  return format("%result = call i32 @llvm.nvvm.shfl.sync.", mode,
+  return toText("%result = call i32 @llvm.nvvm.shfl.sync.", mode,
                 ".i32(i32 -1, i32 %t, i32 ", lane, ", i32 ", limits, ")\n");
 }
 
 std::string ifBelow(int threads, const std::string &body) {
-  return format("%is = icmp ult i32 %t, ", threads,
+  return toText("%is = icmp ult i32 %t, ", threads,
                 "\nbr i1 %is, label %then, label %end\nthen:\n", body,
                 "br label %end\nend:");
 }
@@ -127,7 +127,7 @@ TEST_F(SimulatorTest, Shuffles) {
 TEST_F(SimulatorTest, LoadsMatrices) {
   // Each 16-bit element holds its position.
   auto body = [](const char *transposed) {
-    return format(R"(
+    return toText(R"(
       %twice = mul i32 %t, 131074
       %pair = add i32 %twice, 65536
       store i32 %pair, ptr addrspace(3) %slot

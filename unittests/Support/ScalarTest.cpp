@@ -86,7 +86,7 @@ TEST(ScalarTest, DefaultTypeFollowsTheCategory) {
 }
 
 TEST(ScalarTest, Prints) {
-  EXPECT_EQ(format(Scalar(true), ' ', Scalar(int8_t(-3)), ' ', Scalar(0.5), ' ',
+  EXPECT_EQ(toText(Scalar(true), ' ', Scalar(int8_t(-3)), ' ', Scalar(0.5), ' ',
                    Scalar(UINT64_MAX)),
             "true -3 0.5 18446744073709551615");
 }

@@ -50,7 +50,7 @@ TEST(ShapeTest, InsertsAndErases) {
 
 TEST(ShapeTest, DescribesATensor) {
   TensorDesc desc{DType::Int16, {2, 3, 4}};
-  EXPECT_EQ(format(desc), "int16[2, 3, 4]");
+  EXPECT_EQ(toText(desc), "int16[2, 3, 4]");
   EXPECT_EQ(desc.numBytes(), 48);
   EXPECT_EQ(rowMajorStrides(desc.shape), (Dims{12, 4, 1}));
 }

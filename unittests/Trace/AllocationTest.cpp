@@ -89,7 +89,7 @@ TEST_F(AllocationTest, NoneForNumbersBroadcastsViewsAndWrites) {
   auto step = [&] {
     Tensor y = exp(x * (rate += 0.01)) + row;
     y = where(y > 1, y, 2) - sum(y, 1, /*keepDims=*/true);
-    y[{Slice{}, Slice{1, 3}}] += transpose(x)[Slice{0, 2}];
+    y[Slice{}, Slice{1, 3}] += transpose(x)[Slice{0, 2}];
     Tensor z = astype(matmul(y, reshape(x, {4, 2})), Float64);
     Tensor noisy = y + random::normal({4});
     Tensor loss = nn::crossEntropy(nn::layerNorm(y), labels);

@@ -157,7 +157,7 @@ std::string
 nameLoop(const testing::TestParamInfo<TrainingTest::ParamType> &info) {
   const char *times[] = {"Never", "BeforeSweep", "AfterSweep", "AfterUpdate"};
   auto [usesBackward, reads, adds] = info.param;
-  return format(usesBackward ? "Backward" : "Grad", "Reads", times[int(reads)],
+  return toText(usesBackward ? "Backward" : "Grad", "Reads", times[int(reads)],
                 "Adds", times[int(adds)]);
 }
 

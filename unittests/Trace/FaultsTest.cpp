@@ -11,7 +11,7 @@ using FaultsTest = Fixture;
 testing::AssertionResult blames(const Tensor &tensor, const char *op,
                                 int line) {
   return fails([&] { materialize(tensor); }, Error::Kind::Index,
-               {op, format("FaultsTest.cpp:", line)});
+               {op, toText("FaultsTest.cpp:", line)});
 }
 
 Tensor indices(const std::vector<Real> &values, DType type = Int64) {

@@ -106,10 +106,10 @@ TEST_F(LivenessTest, NamedDeltaOfNBodyIsNotStored) {
   Tensor mass = stored(random::uniform({bodies}) + 0.5);
   resetPeakBytes();
   int64_t before = stats().bytes_in_use;
-  Tensor delta = position[NewAxis] - position[{Slice{}, NewAxis}];
+  Tensor delta = position[NewAxis] - position[Slice{}, NewAxis];
   Tensor r2 = sum(delta * delta, -1) + 0.01;
-  Tensor forces = sum(delta * (mass / (r2 * sqrt(r2)))[{Ellipsis, NewAxis}], 1);
-  auto force = forces[{7, 2}].item<double>();
+  Tensor forces = sum(delta * (mass / (r2 * sqrt(r2)))[Ellipsis, NewAxis], 1);
+  auto force = forces[7, 2].item<double>();
   EXPECT_FALSE(delta.isMaterialized());
   EXPECT_LT(stats().peak_bytes_in_use - before, delta.desc().numBytes() / 48);
 
@@ -163,7 +163,7 @@ TEST_F(LivenessTest, ProducersWriteStraightIntoAConcat) {
     EXPECT_EQ(stats().bytes_copied, before.bytes_copied);
     EXPECT_EQ(stats().peak_bytes_in_use - before.bytes_in_use,
               joined.desc().numBytes());
-    EXPECT_TRUE(holds(stack({joined[{0, 0}], joined[{-1, -1}]}), {2, 3}));
+    EXPECT_TRUE(holds(stack({joined[0, 0], joined[-1, -1]}), {2, 3}));
   }
 }
 

@@ -109,10 +109,10 @@ private:
   int64_t pickAxis(const Model &x) { return below(x.shape.size()); }
   template <typename... Parts>
   void note(const Parts &...parts) {
-    text += format(isGradEnabled() ? "" : "[no grad] ", parts..., '\n');
+    text += toText(isGradEnabled() ? "" : "[no grad] ", parts..., '\n');
   }
   Model keep(Model model) {
-    std::string name = format('t', numNames++);
+    std::string name = toText('t', numNames++);
     note(name, " = ", std::exchange(model.name, name));
     EXPECT_EQ(model.tensor.shape(), Shape(model.shape));
     return pool.emplace_back(std::move(model));
@@ -175,7 +175,7 @@ private:
     shape[axis] = size;
     return view(
         x, std::move(tensor),
-        format("[axis ", axis, ": ", size, " from ", start, " by ", step, ']'),
+        toText("[axis ", axis, ": ", size, " from ", start, " by ", step, ']'),
         shape, [&](Sizes index) {
           index[axis] = start + index[axis] * step;
           return offsetOf(index, x.shape);
@@ -222,7 +222,7 @@ private:
   void create(bool isLeaf) {
     const Sizes shapes[] = {{4, 4}, {2, 6}, {6, 3}, {3, 20}};
     Sizes shape = shapes[below(std::size(shapes))];
-    Model x = compute({}, format("new ", Shape(shape)), shape, false,
+    Model x = compute({}, toText("new ", Shape(shape)), shape, false,
                       [&](const Sizes &) { return Number{below(7) - 3.0}; });
     x.tensor = fromVector(*x.storage, Shape(shape));
     keep(x);
@@ -258,7 +258,7 @@ private:
       --rows;
     Sizes shape = {rows, countOf(x.shape) / rows};
     Tensor tensor = latten::reshape(x.tensor, shape);
-    std::string how = format(".reshape", Shape(shape));
+    std::string how = toText(".reshape", Shape(shape));
     auto source = [&](const Sizes &index) { return offsetOf(index, shape); };
     keep(isStrided(x.inStorage, shape)
              ? view(x, tensor, how, shape, source)
@@ -300,7 +300,7 @@ private:
     Sizes shape = x.shape;
     shape[axis] += y.shape[axis];
     keep(compute(concat({x.tensor, y.tensor}, axis),
-                 format("concat(", x.name, ", ", y.name, ", ", axis, ')'),
+                 toText("concat(", x.name, ", ", y.name, ", ", axis, ')'),
                  shape, x.past->needsGradient || y.past->needsGradient,
                  [&](Sizes index) {
                    if (index[axis] < x.shape[axis])
@@ -339,7 +339,7 @@ private:
   void scan(Model x) {
     int64_t axis = pickAxis(x);
     keep(compute(cumulativeSum(x.tensor, axis),
-                 format("cumulativeSum(", x.name, ", ", axis, ')'), x.shape,
+                 toText("cumulativeSum(", x.name, ", ", axis, ')'), x.shape,
                  x.past->needsGradient, [&](Sizes index) {
                    Number total;
                    for (; index[axis] >= 0; --index[axis])

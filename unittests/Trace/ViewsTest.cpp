@@ -23,7 +23,7 @@ INSTANTIATE_TEST_SUITE_P(, ViewsTest, testing::Bool(), [](const auto &info) {
 TEST_P(ViewsTest, WriteShowsThroughEveryAlias) {
   Tensor aliases[] = {x[0], transpose(x), reshape(x, {6}), x.detach(),
                       splitByRef(x, 3, 1)[1]};
-  aliases[1][{1, 0}] = 9;
+  aliases[1][1, 0] = 9;
   aliases[4] += 10;
   EXPECT_TRUE(holds(aliases[0], {0, 19, 2}));
   aliases[3][1] *= 2;
@@ -46,7 +46,7 @@ TEST_P(ViewsTest, OverlappingWriteReadsBeforeItWrites) {
   EXPECT_TRUE(holds(line, {0, 1, 3, 5, 7, 9}));
   line.assign(flip(line));
   EXPECT_TRUE(holds(line, {9, 7, 5, 3, 1, 0}));
-  Tensor corner = x[{Slice{}, Slice{0, 2}}];
+  Tensor corner = x[Slice{}, Slice{0, 2}];
   corner.assign(transpose(corner));
   EXPECT_TRUE(holds(line, {9, 3, 5, 7, 1, 0}));
 }
@@ -208,27 +208,27 @@ TEST_F(GigabyteTest, JoiningAdjacentPiecesIsFree) {
 TEST_F(GigabyteTest, AssigningARowCostsThatRow) {
   Tensor otherRow = x[4];
   x[3] = 2;
-  EXPECT_TRUE(holds(x[{Slice{2, 5}, -1}], {1, 2, 1}));
+  EXPECT_TRUE(holds(x[Slice{2, 5}, -1], {1, 2, 1}));
   expectCost(1, 1);
 }
 
 TEST_F(GigabyteTest, UpdatingARowFromAnotherCostsThatRow) {
   x[10] += x[11] * 2;
-  EXPECT_TRUE(holds(x[{Slice{9, 12}, -1}], {1, 3, 1}));
+  EXPECT_TRUE(holds(x[Slice{9, 12}, -1], {1, 3, 1}));
   expectCost(2, 1);
 }
 
 TEST_F(GigabyteTest, UpdatingARowThatPendingWorkReadsCostsThatRow) {
   Tensor earlier = sum(x[20]);
   x[20] = 5;
-  EXPECT_TRUE(holds(x[{Slice{19, 22}, -1}], {1, 5, 1}));
+  EXPECT_TRUE(holds(x[Slice{19, 22}, -1], {1, 5, 1}));
   EXPECT_TRUE(holds(earlier, {Side}));
   expectCost(3, 2);
 }
 
 TEST_F(GigabyteTest, ScatteringARowCostsThatRow) {
   scatterInPlace(x, 0, fromVector<int64_t>({30}, Shape{1, 1}), 6);
-  EXPECT_TRUE(holds(x[{Slice{29, 32}, -1}], {1, 6, 1}));
+  EXPECT_TRUE(holds(x[Slice{29, 32}, -1], {1, 6, 1}));
   expectCost(6, 2);
 }
 

@@ -266,18 +266,18 @@ void RandomProgramTest::define(Twin value) {
   }
   if (isLarge)
     value = function("remainder")(value, upload(value.dtype(), {19}));
-  std::string name = format('v', values.size());
-  listing += format("\n  ", name, ": ", value.tensor.desc(), " = ", value);
+  std::string name = toText('v', values.size());
+  listing += toText("\n  ", name, ": ", value.tensor.desc(), " = ", value);
   value.text = name;
   values.push_back(withEitherZero(std::move(value)));
 }
 
 void RandomProgramTest::runProgram(int number) {
-  SCOPED_TRACE(format("program ", number, " + ", growth, " at ", shift));
+  SCOPED_TRACE(toText("program ", number, " + ", growth, " at ", shift));
   // Each CPU gets programs of its own. Each step has its own seed, since a
   // sample draws a number for each element.
   auto reseed = [&](int64_t step) {
-    std::string name = format(GetParam(), ' ', number, ' ', step);
+    std::string name = toText(GetParam(), ' ', number, ' ', step);
     std::seed_seq seed(name.begin(), name.end());
     engine.seed(seed);
   };

@@ -58,11 +58,11 @@ struct Block : nn::Module {
     Tensor qkv =
         permuteDims(reshape(toQKV(norm1(x)), {x.size(0), 3, config.heads, -1}),
                     {1, 2, 0, 3});
-    cache.keys[{Slice{}, span}] = qkv[1];
-    cache.values[{Slice{}, span}] = qkv[2];
+    cache.keys[Slice{}, span] = qkv[1];
+    cache.values[Slice{}, span] = qkv[2];
     Slice seen{0, sees.size(1)};
-    Tensor mixed = nn::attention(qkv[0], cache.keys[{Slice{}, seen}],
-                                 cache.values[{Slice{}, seen}], {.mask = sees});
+    Tensor mixed = nn::attention(qkv[0], cache.keys[Slice{}, seen],
+                                 cache.values[Slice{}, seen], {.mask = sees});
     x = x + fromHeads(reshape(transpose(mixed, 0, 1), x.shape()));
     return x + narrow(nn::geluTanh(widen(norm2(x))));
   }

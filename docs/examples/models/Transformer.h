@@ -55,9 +55,9 @@ struct Model : nn::Module {
 
 /// The mean loss on `windows` [batch, Context + 1] of the text.
 inline Tensor lossOf(const Model &model, const Tensor &windows) {
-  Tensor logits = model(windows[{Slice{}, Slice{0, -1}}]);
+  Tensor logits = model(windows[Slice{}, Slice{0, -1}]);
   return nn::crossEntropy(reshape(logits, {-1, Vocabulary}),
-                          reshape(windows[{Slice{}, Slice{1}}], {-1}));
+                          reshape(windows[Slice{}, Slice{1}], {-1}));
 }
 
 /// Trains on `windows` in one process, and returns the loss.

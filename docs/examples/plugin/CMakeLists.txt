@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 # MLIR's package needs a C compiler too.
 project(ExamplePlugin LANGUAGES C CXX)
 

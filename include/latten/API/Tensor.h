@@ -36,6 +36,8 @@ inline constexpr EllipsisType Ellipsis;
 
 /// One item between the brackets. A negative integer counts from the end.
 using Index = std::variant<int64_t, Slice, NewAxisType, EllipsisType>;
+template <typename T>
+concept IndexItem = std::integral<T> || std::convertible_to<T, Index>;
 
 /// A cheap handle on a tensor. Copies of a handle are the same tensor.
 class Tensor {
@@ -108,14 +110,16 @@ public:
   /// written.
   const void *data() const;
 
-  /// A view: `x[0]`, `x[Slice{1, -1}]`, `x[{Ellipsis, NewAxis, 2}]`.
-  Tensor operator[](std::initializer_list<Index> indices) const {
-    return index(indices);
-  }
-  Tensor operator[](const Index &item) const { return index({&item, 1}); }
-  template <std::integral T>
-  Tensor operator[](T position) const {
-    return (*this)[Index(static_cast<int64_t>(position))];
+  /// A view: `x[0]`, `x[Slice{1, -1}]`, `x[Ellipsis, NewAxis, 2]`.
+  template <IndexItem... Items>
+  Tensor operator[](const Items &...items) const {
+    auto toIndex = []<typename T>(const T &item) -> Index {
+      if constexpr (std::integral<T>)
+        return static_cast<int64_t>(item);
+      else
+        return item;
+    };
+    return index(std::array<Index, sizeof...(Items)>{toIndex(items)...});
   }
   Tensor index(std::span<const Index> indices) const;
 

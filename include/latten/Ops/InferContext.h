@@ -41,7 +41,7 @@ public:
   template <Error::Kind Kind = Error::Kind::Value, typename... Parts>
   [[gnu::cold, gnu::noinline]] bool reject(const Parts &...parts) {
     errorKind = Kind;
-    reason = format(parts...);
+    reason = toText(parts...);
     return false;
   }
 

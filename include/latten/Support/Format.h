@@ -9,9 +9,10 @@
 
 namespace latten {
 
-/// Prints `parts` one after another.
+/// Prints `parts` one after another. Under the name `format`, a string among
+/// them would bring in `std::format`.
 template <typename... Parts>
-std::string format(const Parts &...parts) {
+std::string toText(const Parts &...parts) {
   std::ostringstream stream;
   stream.imbue(std::locale::classic());
   (stream << ... << parts);
@@ -22,7 +23,7 @@ std::string format(const Parts &...parts) {
 /// can reach must not call this.
 template <Error::Kind Kind = Error::Kind::Value, typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts &...parts) {
-  throw Error(Kind, format(parts...));
+  throw Error(Kind, toText(parts...));
 }
 
 } // namespace latten

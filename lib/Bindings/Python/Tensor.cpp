@@ -21,7 +21,7 @@ static nb::object toList(const HostArray &array, int64_t offset = 0,
   return items;
 }
 
-static std::string toText(const Tensor &x) {
+static std::string printTensor(const Tensor &x) {
   std::ostringstream text;
   text << x;
   return text.str();
@@ -30,7 +30,7 @@ static std::string toText(const Tensor &x) {
 static std::string describe(const Tensor &x) {
   std::ostringstream text;
   text << "Tensor(";
-  for (char letter : toText(x))
+  for (char letter : printTensor(x))
     text << letter << (letter == '\n' ? "       " : "");
   text << ", dtype=" << x.dtype();
   if (!x.device().isCPU())
@@ -121,11 +121,11 @@ static void bindReading(TensorClass &tensor) {
            })
       .def("__format__",
            [](const Tensor &x, const nb::str &format) {
-             nb::object value =
-                 nb::len(format) ? nb::cast(x.scalar()) : nb::cast(toText(x));
+             nb::object value = nb::len(format) ? nb::cast(x.scalar())
+                                                : nb::cast(printTensor(x));
              return nb::str(value.attr("__format__")(format));
            })
-      .def("__str__", toText)
+      .def("__str__", printTensor)
       .def("__repr__", describe);
 }
 

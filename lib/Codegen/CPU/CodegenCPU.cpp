@@ -66,7 +66,7 @@ public:
     if (!schedule.usesScratch)
       workspace.reserve(DType::Int64, rows * rowWords);
     return KernelStage{
-        .function = addKernel(format("sort ", schedule.lanes, ' ', blockSize,
+        .function = addKernel(toText("sort ", schedule.lanes, ' ', blockSize,
                                      ' ', schedule.usesScratch),
                               schedule, emitSort),
         .units = rows,

@@ -53,7 +53,7 @@ static void clearVectorRegisters(CodeBuilder &builder,
                                  const CPUTarget &target) {
   llvm::SmallVector<std::string> clobbers;
   for (int64_t number = 0; number < target.numVectorRegisters; ++number)
-    clobbers.push_back(format("~{", target.vectorRegisterName, number, "}"));
+    clobbers.push_back(toText("~{", target.vectorRegisterName, number, "}"));
   mlir::LLVM::InlineAsmOp::create(
       builder, mlir::TypeRange(), mlir::ValueRange(), "",
       llvm::join(clobbers, ","),

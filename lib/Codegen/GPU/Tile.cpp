@@ -261,7 +261,7 @@ void TileEmitter::multiply(const std::array<Factor, 2> &factors, Span inner,
   size_t numFetched = carried.size();
   llvm::append_range(carried, sums);
   builder.loop(inner.first, end, slabDepth, carried, [&](Int step) {
-    Values fetched(ArrayRef(carried).take_front(numFetched));
+    Values fetched(carried.begin(), carried.begin() + numFetched);
     ArrayRef<Value> rest = fetched;
     for (Side side : sides)
       storeSlab(side, planFetching(side, factors[side], inner.axis), rest);
