@@ -14,7 +14,8 @@ namespace {
 struct BFloat16 {
   BFloat16(float value) {
     auto word = std::bit_cast<uint32_t>(value);
-    bits = std::isnan(value) ? 0x7FC0 : (word + 0x7FFF + (word >> 16 & 1)) >> 16;
+    bits =
+        std::isnan(value) ? 0x7FC0 : (word + 0x7FFF + (word >> 16 & 1)) >> 16;
   }
   operator float() const { return std::bit_cast<float>(uint32_t(bits) << 16); }
   uint16_t bits;
@@ -88,11 +89,13 @@ static void combineAs(ReduceOp op, Operands operands) {
     return fold<Element, Total>(
         operands, [](Total a, Total b) { return Wrapping(a) * Wrapping(b); });
   case ReduceOp::Max:
-    return fold<Element, Total>(
-        operands, [](Total a, Total b) { return a > b || std::isnan(a) ? a : b; });
+    return fold<Element, Total>(operands, [](Total a, Total b) {
+      return a > b || std::isnan(a) ? a : b;
+    });
   case ReduceOp::Min:
-    return fold<Element, Total>(
-        operands, [](Total a, Total b) { return a < b || std::isnan(a) ? a : b; });
+    return fold<Element, Total>(operands, [](Total a, Total b) {
+      return a < b || std::isnan(a) ? a : b;
+    });
   }
 }
 

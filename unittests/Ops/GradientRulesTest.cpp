@@ -19,7 +19,8 @@ struct Case {
   const char *name;
   /// Takes three [3, 4] tensors of distinct numbers in (0.1, 0.9).
   Tensor (*function)(Tensor, Tensor, Tensor);
-  /// The numbers that become arguments of its IR, in order.
+  /// The numbers that become arguments of its IR, in order. So each call with
+  /// one must use the result of the call before.
   std::vector<Scalar> numbers = {};
 };
 
@@ -69,7 +70,7 @@ const Case Cases[] = {
     CASE(acosh, acosh(a + one())),
     CASE(divide, (a - b) / c),
     CASE(pow, pow(a, b - c)),
-    CASE(powOfNumbers, pow(a - b, 3) + pow(a, 2.5) + pow(2, c), 2.5, 2.0),
+    CASE(powOfNumbers, pow(a - b, 3) + pow(2, pow(a, 2.5) * c), 2.5, 2.0),
     CASE(multiplyAdd, a * b + c),
     CASE(multiplySubtract, c - a * b),
     CASE(sameOperandTwice, a * a * a / (a + a)),
@@ -107,7 +108,7 @@ const Case Cases[] = {
     CASE(concat, concat({a, b[Slice{0, 0}], c[Slice{1}], a})),
     CASE(stack, stack({a, b}, 1)),
     CASE(pad, pad(a, {1, 0}, {0, 2}, 0.5), 0.5),
-    CASE(triangles, tril(a) * triu(b, -1), 0, -1),
+    CASE(triangles, triu(tril(a) * b, -1), 0, -1),
 
     CASE(take, take(a, places(b), 1)),
     CASE(gather, gather(a, 1, places(b))),

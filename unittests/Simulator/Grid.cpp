@@ -10,6 +10,8 @@
 #include "Fiber.h"
 #include "Warp.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <deque>
 #include <optional>
 
@@ -168,7 +170,7 @@ void Grid::run() {
 void sim::runGrid(Kernel &kernel, unsigned blocks, unsigned threads,
                   Address argument) {
   Grid launch(kernel, blocks, threads, argument);
-  grid = &launch;
+  llvm::SaveAndRestore current(grid, &launch);
   launch.run();
 }
 

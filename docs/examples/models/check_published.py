@@ -60,7 +60,9 @@ def check_embeddings(folder: Path) -> bool:
     theirs = torch.nn.functional.normalize(
         (states * batch.attention_mask[..., None]).sum(1)
     )
-    return compare("MiniLM", sentence_embeddings.embed(folder, SENTENCES, 2), theirs)
+    encoder = sentence_embeddings.load(folder)
+    ours = sentence_embeddings.embed(encoder, tokenizer(SENTENCES).input_ids, 2)
+    return compare("MiniLM", ours, theirs)
 
 
 def check_resnet(folder: Path, scratch: Path) -> bool:

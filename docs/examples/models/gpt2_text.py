@@ -14,7 +14,7 @@ parser.add_argument("--program", default="build/bin/gpt2")
 options, others = parser.parse_known_args()
 
 folder = find_model(options.model)
-tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
 prompt = tokenizer.encode(options.prompt).ids
 command = [options.program, *others, str(folder), *map(str, prompt)]
 run = subprocess.run(command, stdout=subprocess.PIPE, check=False)

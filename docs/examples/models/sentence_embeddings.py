@@ -94,14 +94,17 @@ def pad(rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     return tokens, lt.arange(length) < lt.asarray([[len(row)] for row in rows])
 
 
-def embed(folder: Path, sentences: list[str], batch_size: int = 32) -> Tensor:
-    from tokenizers import Tokenizer
+def tokenize(folder: Path, sentences: list[str], max_length: int) -> list[list[int]]:
+    from tokenizers import Tokenizer, Truncation
 
-    encoder = load(folder)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(encoder.max_length)
-    rows = [encoding.ids for encoding in tokenizer.encode_batch(sentences)]
+    tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+    encodings = tokenizer.encode_batch(
+        sentences, padding=None, truncation=Truncation(max_length)
+    )
+    return [encoding.ids for encoding in encodings]
+
+
+def embed(encoder: Encoder, rows: list[list[int]], batch_size: int = 32) -> Tensor:
     batches = []
     for first in range(0, len(rows), batch_size):
         batches.append(encoder(*pad(rows[first : first + batch_size])))
@@ -116,7 +119,9 @@ def main() -> None:
         "--model", default="sentence-transformers/all-MiniLM-L6-v2", help="or a folder"
     )
     options = parser.parse_args()
-    vectors = embed(find_model(options.model), options.sentences)
+    folder = find_model(options.model)
+    encoder = load(folder)
+    vectors = embed(encoder, tokenize(folder, options.sentences, encoder.max_length))
     for row, sentence in zip(
         (vectors @ vectors.T).tolist(), options.sentences, strict=True
     ):

@@ -29,7 +29,9 @@ nanobind_add_module(_latten NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN latten
   Tree.cpp
   Types.cpp)
 target_link_libraries(_latten PRIVATE Latten::latten)
-target_compile_options(_latten PRIVATE -Wall)
+# GCC cannot tell that nanobind's casters fill the optionals that they give.
+target_compile_options(_latten PRIVATE -Wall
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_target_properties(_latten PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 
