@@ -13,8 +13,8 @@ static constexpr double UnitWork = 4096;
 /// A reduction is split if it leaves fewer units than this, each of many times
 /// `UnitWork`.
 static constexpr int64_t EnoughUnits = 64;
-/// Prefetchers follow about this many rows of a matrix at once.
-static constexpr int64_t RowsPerBlock = 32;
+/// A sum down columns takes blocks of rows if there are this many.
+static constexpr int64_t MinRowsForBlocks = 256;
 /// Below this much work, a faster schedule does not repay a longer compile.
 static constexpr double MinTunedWork = 8192;
 /// About 1 ms, of which twice the code saves a fifth.
@@ -211,7 +211,7 @@ public:
         levels(getSortedLevels(graph)), outer(levels.front() - graph.serial) {}
 
   /// Gives the reductions that the grid splits.
-  SmallVector<NodeId> choose(bool maySplit);
+  SmallVector<NodeId> choose(const CPUTarget &target, bool maySplit);
   /// Sizes the same tiles for the present extents, as parameters.
   void resize();
   AxisSet getOuterAxes() const { return outer; }
@@ -248,7 +248,7 @@ bool GridPlanner::walksColumns() const {
   return !(schedule.vectorAxis & outer).empty() &&
          graph.count(schedule.vectorAxis) >
              2.0 * static_cast<double>(schedule.lanes) &&
-         graph.getExtent(next) >= 8 * RowsPerBlock &&
+         graph.getExtent(next) >= MinRowsForBlocks &&
          schedule.work > 16 * UnitWork &&
          llvm::any_of(graph.getNodes(), [&](const LoopNode &node) {
            return node.kind == LoopNode::Load &&
@@ -256,7 +256,8 @@ bool GridPlanner::walksColumns() const {
          });
 }
 
-SmallVector<NodeId> GridPlanner::choose(bool maySplit) {
+SmallVector<NodeId> GridPlanner::choose(const CPUTarget &target,
+                                        bool maySplit) {
   if (chooseSquares(schedule, SquareSide, MaxShuffledStride + 1))
     return {};
   unsigned numParallel = outer.size();
@@ -265,8 +266,12 @@ SmallVector<NodeId> GridPlanner::choose(bool maySplit) {
     reductions = findSplittable(graph, outer);
   bool splitsRows = !reductions.empty() && walksColumns();
   if (splitsRows) {
-    schedule.grid = {{schedule.order[numParallel], RowsPerBlock}};
-    schedule.lookahead = schedule.grid.front();
+    // The processor follows about 16 rows by itself. Prefetching for it pays
+    // only if each step takes several lines of a row.
+    bool prefetches = target.vectorBytes >= 64;
+    schedule.grid = {{schedule.order[numParallel], prefetches ? 32 : 16}};
+    if (prefetches)
+      schedule.lookahead = schedule.grid.front();
   }
   tileLoops(0, numParallel, UnitWork);
   if (splitsRows || reductions.empty())
@@ -336,7 +341,7 @@ static SmallVector<LoopSchedule, 1> scheduleStages(const LoopGraph &graph,
   widenVectors(schedule, target);
   GridPlanner grid(schedule);
   SmallVector<NodeId> reductions =
-      grid.choose(/*maySplit=*/!isSecondStage || varying.empty());
+      grid.choose(target, /*maySplit=*/!isSecondStage || varying.empty());
   schedule.graph.parameters = graph.parameters;
   schedule.work = work;
   if (!varying.empty())
