@@ -13,9 +13,9 @@ mkdir -p "$pack/bin" "$pack/lib"
 cp "$tools"/gpu-check/check.py "$tools"/latten-bench/*.py "$pack"
 cp "$@" "$pack/bin"
 
-# The C and C++ runtimes must be the machine's own, which its driver uses too.
+# The C library must be the machine's own, which its driver uses too.
 ldd "$@" | awk '$2 == "=>" { print $3 }' | sort -u |
-  grep -Ev '/lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+)\.so' |
+  grep -Ev '/lib(c|dl|m|pthread|rt)\.so' |
   xargs cp --dereference --target-directory "$pack/lib"
 strip "$pack"/bin/* "$pack"/lib/*
 
