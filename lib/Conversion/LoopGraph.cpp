@@ -84,9 +84,11 @@ NodeId LoopGraph::add(LoopNode node) {
   // 30 bits stay clear of the map's reserved keys.
   for (uint32_t hash = mixed % (1 << 30);; ++hash) {
     auto [entry, isNew] = known.try_emplace(hash, nodes.size());
-    if (isNew)
+    if (isNew) {
       nodes.push_back(std::move(node));
-    if (isNew || nodes[entry->second] == node)
+      return entry->second;
+    }
+    if (nodes[entry->second] == node)
       return entry->second;
   }
 }

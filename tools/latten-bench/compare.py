@@ -93,7 +93,9 @@ class Comparison:
     ) -> Results:
         command = [sys.executable, str(Path(__file__).with_name("peers.py")), peer]
         command += [*cases, f"--device={self.options.device}", f"--seconds={seconds}"]
-        lines = run(command, self.environment, end)[1].splitlines()
+        # Freed blocks stay mapped, as they do in Latten's pool.
+        malloc = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+        lines = run(command, self.environment | malloc, end)[1].splitlines()
         rows = [json.loads(line) for line in lines if line.startswith('{"case"')]
         return {row["case"]: row for row in rows}
 
