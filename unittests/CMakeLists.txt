@@ -137,6 +137,7 @@ target_compile_definitions(LattenCompilerFailureTest PRIVATE
 # Aliases, gradients and liveness.
 add_latten_unittest(LattenTraceTests
   API/AutogradTest.cpp
+  API/CompiledProgramsTest.cpp
   API/CompileTest.cpp
   Ops/GradientRulesTest.cpp
   Trace/CutsTest.cpp
